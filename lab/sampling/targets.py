@@ -1,6 +1,7 @@
 """Densities with exact draws and exact moments, against which to judge a sampler.
 
-Each is a target for :func:`~lab.sampling.mala` and the others, and runs compiled.
+Each is a target for :func:`~lab.sampling.mala` and the others, and runs compiled. It pickles
+as its parameters and the name of its compiled function, so the pickle outlasts a change of Python.
 """
 
 import math
@@ -15,6 +16,7 @@ lazy from scipy.integrate import quad
 
 from lab._checks import Array, Seed, as_finite, as_points, as_weights, count, positive
 from lab._memory import require_memory
+from lab.sampling._pickling import by_name
 
 __all__ = ["Banana", "DoubleWell", "ExactTarget", "Gaussian", "GaussianMixture", "Target"]
 
@@ -23,8 +25,12 @@ class PointFunction:
     """A compiled function of a point in ℝᵈ. A call checks the point; samplers run ``compiled``."""
 
     def __init__(self, compiled: partial[Any], n_dims: int) -> None:
-        self.compiled = compiled
+        self.compiled = by_name(compiled)
         self.n_dims = n_dims
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # A pickle may hold Numba's copy of one of our functions, with another Python's bytecode.
+        vars(self).update({key: by_name(value) for key, value in state.items()})
 
     def __call__(self, x: ArrayLike, *rest: Any) -> Any:
         return self.compiled(*self._arguments(x, *rest))
