@@ -2,9 +2,10 @@
 
 import os
 import threading
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from contextvars import copy_context
 from functools import cache
 
 import scipy.linalg  # noqa: F401  (loads SciPy's own BLAS, so that the controller sees it)
@@ -71,10 +72,44 @@ def parallel_map[Item, Result](
     if n_threads == 1 or not _POOL_RUNNING.acquire(blocking=False):
         return [function(item) for item in items]
     try:
-        with serial_blas(), ThreadPoolExecutor(n_threads) as pool:
-            return list(pool.map(function, items))
+        with serial_blas():
+            return _share(function, items, n_threads)
     finally:
         _POOL_RUNNING.release()
+
+
+def _share[Item, Result](
+    function: Callable[[Item], Result], items: Sequence[Item], n_threads: int
+) -> list[Result]:
+    """The caller takes items too. An executor would cost twice as much to start and to wait for."""
+    waiting = deque(enumerate(items))
+    results: dict[int, Result] = {}
+    errors: dict[int, Exception] = {}
+
+    def work() -> None:
+        while not errors:
+            try:
+                index, item = waiting.popleft()
+            except IndexError:
+                return
+            try:
+                results[index] = function(item)
+            except Exception as error:
+                errors[index] = error
+
+    others = []
+    try:
+        for _ in range(n_threads - 1):
+            (thread := threading.Thread(target=work, context=copy_context())).start()
+            others.append(thread)
+        work()
+    finally:
+        waiting.clear()
+        for thread in others:
+            thread.join()
+    if errors:
+        raise errors[min(errors)]  # the one that a single thread would have met
+    return [results[index] for index in range(len(items))]
 
 
 def blocks(n: int, size: int) -> list[slice]:

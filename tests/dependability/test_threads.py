@@ -3,6 +3,7 @@
 import threading
 
 import joblib
+import numpy as np
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
@@ -38,6 +39,27 @@ def test_an_exception_restores_the_thread_count():
         with pytest.raises(ZeroDivisionError):
             parallel_map(lambda i: 1 / i, range(4))
         assert thread_count() == before
+
+
+def test_the_first_item_to_fail_is_reported_and_later_ones_are_not_begun():
+    begun, second_failed = [], threading.Event()
+
+    def fail(item):
+        begun.append(item)
+        if item == 0:
+            second_failed.wait(0.5)
+        second_failed.set()
+        raise KeyError(item)
+
+    with threadpool_limits(2), pytest.raises(KeyError, match="0"):
+        parallel_map(fail, range(100))
+    assert len(begun) <= 2
+
+
+def test_threads_keep_the_order_of_items_and_the_callers_error_state():
+    with threadpool_limits(2), np.errstate(divide="ignore"):
+        results = parallel_map(lambda i: (i, np.log(np.zeros(10**4)).max()), range(200))
+    assert results == [(i, -np.inf) for i in range(200)]
 
 
 def test_serial_stretches_that_overlap_restore_blas_when_the_last_ends():
