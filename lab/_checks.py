@@ -10,9 +10,13 @@ from numpy.typing import ArrayLike, NDArray
 Array = NDArray[np.float64]
 Seed = int | np.random.Generator | None
 
+_FLOAT = np.dtype(np.float64)
+
 
 def as_real(values: ArrayLike, name: str) -> Array:
     """A C-contiguous float64 array, which may share memory with ``values``."""
+    if type(values) is float or (type(values) is np.ndarray and values.dtype == _FLOAT):
+        return np.asarray(values, order="C")  # the checks below can outlast a small job
     refuse_lossy(values, name)
     try:
         array = np.asarray(values)
@@ -42,7 +46,7 @@ def as_finite(values: ArrayLike, name: str) -> Array:
     """As :func:`as_real`, with no NaN or infinity."""
     array = as_real(values, name)
     finite = np.isfinite(array)
-    if not finite.all():
+    if np.count_nonzero(finite) < finite.size:
         where = f", first in row {np.argwhere(~finite)[0][0]}" if array.ndim else ""
         raise ValueError(f"{name} contains NaN or infinity{where}. Drop or fill such values.")
     return array
@@ -91,7 +95,7 @@ def as_weights(weights: ArrayLike | None, n: int, name: str, default: float = 1.
 
 def positive(value: Any, name: str, *, zero: bool = False, infinite: bool = False) -> float:
     """A number above zero; zero and infinity only where allowed."""
-    if isinstance(value, Real) and not isinstance(value, bool):
+    if isinstance(value, (float, Real)) and not isinstance(value, bool):
         number = float(value)
         if (number > 0 or (zero and number == 0)) and (infinite or math.isfinite(number)):
             return number
@@ -101,7 +105,7 @@ def positive(value: Any, name: str, *, zero: bool = False, infinite: bool = Fals
 
 def count(value: Any, name: str, minimum: int = 1) -> int:
     """An integer of at least ``minimum``."""
-    if isinstance(value, Integral) and not isinstance(value, bool) and int(value) >= minimum:
+    if isinstance(value, (int, Integral)) and not isinstance(value, bool) and int(value) >= minimum:
         return int(value)
     raise ValueError(f"{name} must be an integer ≥ {minimum}, not {value!r}.")
 

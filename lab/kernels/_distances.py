@@ -16,7 +16,9 @@ _CANCELLED = 1e-3
 def squared_distances(X: Array, Y: Array, inverse_scale: Array) -> Array:
     """The (n, m) matrix for one tile; exactly zero between equal points."""
     if X.shape[1] <= _MOST_DIRECT:
-        return _by_differences(X, Y, inverse_scale)
+        result = np.empty((len(X), len(Y)))
+        _by_differences(X, Y, inverse_scale, np.empty((X.shape[1], min(len(Y), _STRIP))), result)
+        return result
     # One large block, since the allocator would hand two back to the system after every tile.
     room = np.empty((len(X) + (Y is not X) * len(Y), X.shape[1]))
     A, B = room[: len(X)], room[len(room) - len(Y) :]
@@ -28,10 +30,15 @@ def squared_distances(X: Array, Y: Array, inverse_scale: Array) -> Array:
 
 
 @njit(cache=True, nogil=True, fastmath={"contract"})
-def _by_differences(X: Array, Y: Array, inverse_scale: Array) -> Array:
-    (n, d), result = X.shape, np.empty((len(X), len(Y)))
+def _by_differences(
+    X: Array, Y: Array, inverse_scale: Array, columns: Array, result: Array
+) -> None:
+    """The caller allocates, since that would double the time to compile this."""
+    n, d = X.shape
     for start in range(0, len(Y), _STRIP):
-        columns = np.ascontiguousarray(Y[start : start + _STRIP].T)
+        for j in range(start, min(start + _STRIP, len(Y))):
+            for c in range(d):
+                columns[c, j - start] = Y[j, c]
         for i in range(n):
             row = result[i, start : start + _STRIP]
             # Two coordinates a pass halve the loads and stores; an odd one goes first.
@@ -43,7 +50,6 @@ def _by_differences(X: Array, Y: Array, inverse_scale: Array) -> Array:
                 u, v, t = X[i, c + 1], columns[c + 1], inverse_scale[c + 1]
                 for j in range(len(row)):
                     row[j] = row[j] + ((x - y[j]) * s) ** 2 + ((u - v[j]) * t) ** 2
-    return result
 
 
 @njit(cache=True, nogil=True, fastmath={"contract", "reassoc"})

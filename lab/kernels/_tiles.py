@@ -85,6 +85,8 @@ def _fill_upper(block: Block, X: Array, matrix: Array, mirror: bool) -> None:
 def apply(block: Block, X: Array, Y: Array, coefficients: Array) -> Array:
     """k(X, Y) @ coefficients, holding one tile per thread."""
     strips, columns = _grid(X, Y)
+    if len(strips) == len(columns) == 1:
+        return block(X, Y) @ coefficients
     result = np.zeros((len(X), *coefficients.shape[1:]))
 
     def add(rows: slice) -> None:

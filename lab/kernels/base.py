@@ -1,11 +1,13 @@
 """What every kernel can do, and the rules that make new kernels from old."""
 
 from abc import ABC, abstractmethod
+from copy import deepcopy
 from numbers import Real
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, clone
 
 from lab._checks import Array, Seed, as_points, as_values, count, positive
 from lab._memory import require_memory
@@ -70,6 +72,13 @@ class Kernel(BaseEstimator, ABC):
         variance = float(self.diag(np.zeros((1, d)))[0])
         rng = np.random.default_rng(rng)
         return RandomFeatures(self._frequencies(m, d, rng), rng.uniform(0, 2 * np.pi, m), variance)
+
+    def __sklearn_clone__(self) -> Self:
+        # A kernel holds nothing but its parameters, so its signature need not be inspected.
+        twin = object.__new__(type(self))
+        for name, value in vars(self).items():
+            setattr(twin, name, clone(value) if isinstance(value, Kernel) else deepcopy(value))
+        return twin
 
     def __add__(self, other: Kernel) -> Kernel:
         return Sum(self, other) if isinstance(other, Kernel) else NotImplemented

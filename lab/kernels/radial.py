@@ -13,6 +13,8 @@ from lab.kernels._distances import squared_distances
 from lab.kernels._exponentials import decay
 from lab.kernels.base import Kernel
 
+_SHORTEST = 1e-300  # a length scale whose inverse is still finite
+
 
 class Radial(Kernel):
     """A kernel k(x, x′) = g(s) of the squared distance s = Σ_c (x_c − x′_c)²/ℓ_c², g(0) = 1.
@@ -54,11 +56,13 @@ class Radial(Kernel):
         """As :meth:`profile`; free to overwrite ``s``, which is contiguous."""
 
     def _inverse_scale(self, d: int) -> Array:
-        return np.ones(d) / np.asarray(self.length_scale, dtype=np.float64)
+        return np.reciprocal(np.asarray(self.length_scale, dtype=np.float64), out=np.empty(d))
 
     def _check(self, X: Array | None = None) -> None:
+        if isinstance(self.length_scale, float) and self.length_scale > _SHORTEST:
+            return
         scale = as_real(self.length_scale, "length_scale")
-        if scale.ndim > 1 or scale.size == 0 or not scale.min() > 1e-300:
+        if scale.ndim > 1 or scale.size == 0 or not scale.min() > _SHORTEST:
             raise ValueError(
                 f"length_scale must be a number > 0, or one per column, not {self.length_scale!r}."
             )

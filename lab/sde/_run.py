@@ -48,7 +48,7 @@ class Run:
             raise ValueError(f"The numbers of paths disagree: {counts}. Make them equal, or 1.")
         require_memory(9 * self.shape[0] * self.shape[1], "One step", "Use fewer paths.")
         self.record = Record(keep, len(self.times) - 1, self.shape)
-        self.start = np.broadcast_to(start, self.shape).copy()
+        self.start = np.full(self.shape, start)
         self.lengths = self.times[1:] - self.times[:-1]
 
     def increments(self, steps: slice, out: Array) -> Array:

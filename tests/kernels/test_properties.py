@@ -43,6 +43,13 @@ def test_kernels_survive_cloning_and_pickling(kernel):
     assert_array_equal(pickle.loads(pickle.dumps(clone(kernel)))(X), kernel(X))
 
 
+def test_a_clone_shares_nothing_with_its_original_or_within_itself():
+    part = Gaussian(np.array([1.0, 2.0]))
+    twin = clone(3.0 * (part + part))
+    twin.kernel.left.length_scale[0] = 5.0
+    assert_array_equal([part.length_scale, twin.kernel.right.length_scale], [[1, 2], [1, 2]])
+
+
 @given(radial, seeds, st.sampled_from([1, 3, 20]), st.integers(-(2**30), 2**30))
 def test_radial_kernels_are_invariant_to_shifts(kernel, seed, d, shift):
     X = np.random.default_rng(seed).integers(0, 64, (12, d)) / 64  # so that the shift is exact
