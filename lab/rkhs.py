@@ -1,20 +1,25 @@
 """Functions in a reproducing kernel Hilbert space, and minimum-norm interpolation."""
 
+from contextlib import nullcontext
 from numbers import Real
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.linalg.lapack import dpocon
+from scipy.linalg.lapack import dpocon, dpotrf, dpotrs
 from sklearn.base import clone
 
 from lab._checks import Array, as_finite, positive
-from lab._lapack import divide_rows, factorise, solve_rows
-from lab._linalg import ROUNDING, pivoted_cholesky
+from lab._lapack import solve_rows
+from lab._linalg import EPSILON, ROUNDING, pivoted_cholesky
 from lab._memory import require_memory
 from lab._threads import blocks, parallel_map, serial_blas
 from lab.kernels.base import Kernel, as_kernel
 
 __all__ = ["Function", "Interpolant", "interpolate", "power_function"]
+
+_MISFIT = 1e-6  # of the largest value
+# BLAS factorises a smaller matrix on one thread of its own accord.
+_FEWEST_THREADED = 64
 
 
 class Function:
@@ -153,12 +158,17 @@ def interpolate(kernel: Kernel, X: ArrayLike, y: ArrayLike) -> Interpolant:
     """
     points = as_kernel(kernel)._points(X)
     values = _one_per_point(y, points, "y")
-    with serial_blas(len(points)):
-        L, kept = _factor(kernel, points)
-        (coefficients,) = divide_rows(L, values[kept][None])
-    s = Interpolant(kernel, points[kept], coefficients)
+    L, kept, largest = _factor(kernel, points)
+    coefficients = dpotrs(L, values[kept], lower=1)[0] if len(kept) else values[kept]
+    s = Interpolant.__new__(Interpolant)  # its parts are new, and have been checked
+    s.kernel, s.centers, s.coefficients = clone(kernel), points.take(kept, axis=0), coefficients
+    allowed = _MISFIT * np.abs(values).max()
+    # Cholesky's method solves exactly a system within (3n + 1)ε max k(x, x) of K, entry by entry.
+    rounding = 4 * len(points) * EPSILON * largest * np.abs(coefficients).sum()
+    if len(kept) == len(points) and rounding <= allowed:
+        return s
     misfit = np.abs(s(points) - values)
-    if misfit.max() > 1e-6 * np.abs(values).max():
+    if misfit.max() > allowed:
         raise ValueError(
             f"{kernel!r} cannot interpolate these values: row {misfit.argmax()} is missed by "
             f"{misfit.max():.2g}, because the Gram matrix is singular to rounding error. "
@@ -186,8 +196,7 @@ def power_function(kernel: Kernel, nodes: ArrayLike, X: ArrayLike) -> Array:
     array([0.5])
     """
     nodes, X = as_kernel(kernel)._pair(nodes, X)
-    with serial_blas(len(nodes)):
-        L, kept = _factor(kernel, nodes)
+    L, kept, _ = _factor(kernel, nodes)
     squared = kernel.diag(X)
     centers = nodes[kept]
 
@@ -200,27 +209,30 @@ def power_function(kernel: Kernel, nodes: ArrayLike, X: ArrayLike) -> Array:
     return np.sqrt(np.maximum(squared, 0.0))
 
 
-def _factor(kernel: Kernel, points: Array) -> tuple[Array, NDArray[np.intp]]:
-    """The Cholesky factor of K on a subset of points that is numerically independent."""
+def _factor(kernel: Kernel, points: Array) -> tuple[Array, NDArray[np.intp], float]:
+    """The Cholesky factor of K on numerically independent points, their rows, and max k(x, x)."""
     n = len(points)
     if n == 0:
         raise ValueError("There are no points to interpolate at. Give at least one.")
     require_memory(3 * n**2, f"Interpolating at {n:,} points", "Use fewer points.")
-    diagonal = kernel._diag(points)
-    L = kernel(points).T
-    # Pivoting is twice as slow, and drops no point while the least eigenvalue is well above
-    # rounding error. LAPACK estimates a lower bound on that.
-    if factorise(L) and dpocon(L, diagonal.max(), uplo="L")[0] > 100 * ROUNDING:
-        return L, np.arange(n)
-    del L
-    # A unit diagonal judges each point on its own scale.
-    scale = np.where(diagonal > 0, np.sqrt(diagonal), 1.0)
-    K = kernel(points)
-    K /= scale
-    K /= scale[:, None]
-    L, order = pivoted_cholesky(K, ROUNDING)
+    with serial_blas(n) if n >= _FEWEST_THREADED else nullcontext():
+        K = kernel._assemble(points, points)
+        diagonal = K.diagonal().copy()
+        largest = float(diagonal.max())
+        # Pivoting is twice as slow, and drops no point while the least eigenvalue is well above
+        # rounding error. LAPACK estimates a lower bound on that.
+        L, failed = dpotrf(K.T, lower=1, clean=0, overwrite_a=1)
+        if not failed and dpocon(L, largest, uplo="L")[0] > 100 * ROUNDING:
+            return L, np.arange(n), largest
+        # K is still there below its diagonal. A unit one judges each point on its own scale.
+        np.fill_diagonal(K, diagonal)
+        scale = np.where(diagonal > 0, np.sqrt(diagonal), 1.0)
+        with np.errstate(over="ignore"):  # in the other half, which is not read
+            K /= scale
+            K /= scale[:, None]
+        L, order = pivoted_cholesky(K.T, ROUNDING)
     kept = order[: L.shape[1]]
-    return np.multiply(L[: len(kept)], scale[kept, None], order="F"), kept
+    return np.multiply(L[: len(kept)], scale[kept, None], order="F"), kept, largest
 
 
 def _one_per_point(values: ArrayLike, points: Array, name: str) -> Array:

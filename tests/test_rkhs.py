@@ -71,6 +71,17 @@ def test_the_error_bound_is_attained():
     assert_allclose(s.error_bound(z, f.norm()), np.abs(f(z) - s(z)))
 
 
+@pytest.mark.parametrize("scale", np.geomspace(0.02, 0.5, 30))
+def test_interpolation_near_a_singular_matrix_hits_the_values_or_refuses(rng, scale):
+    x, y = np.linspace(0, 1, 14), rng.normal(size=14)
+    try:
+        s = interpolate(Gaussian(scale), x, y)
+    except ValueError:
+        assert np.linalg.cond(Gaussian(scale)(x)) > 1e9
+    else:
+        assert_allclose(s(x), y, rtol=0, atol=1e-6 * np.abs(y).max())
+
+
 def test_repeated_and_null_points_are_fine_when_their_values_agree():
     s = interpolate(Brownian(), [0, 1, 1, 2], [0, 3, 3, 1])
     assert_allclose(s([0.5, 1.5]), [1.5, 2.0])
