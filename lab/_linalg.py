@@ -4,9 +4,11 @@ import numpy as np
 import scipy.linalg
 from numpy.typing import NDArray
 from scipy.linalg.blas import dsymv
+from scipy.linalg.lapack import dsyevx
 lazy from scipy.sparse.linalg import ArpackError, LinearOperator, eigsh
 
 from lab._checks import Array
+from lab._threads import serial_blas
 
 EPSILON = float(np.finfo(np.float64).eps)
 # What is left of a diagonal entry below this part of the largest is rounding error.
@@ -15,7 +17,7 @@ ROUNDING = 16 * EPSILON
 # Numbers held at the peak of `spectrum`, per entry of its matrix.
 SPECTRUM_COPIES = 3
 # Lanczos's method pays from this many rows, plus so many for each eigenvalue wanted.
-_FEWEST_LANCZOS, _ROWS_PER_PAIR = 150, 15
+_FEWEST_LANCZOS, _ROWS_PER_PAIR = 250, 10
 
 
 def pivoted_cholesky(matrix: Array, tolerance: float) -> tuple[Array, NDArray[np.intp]]:
@@ -50,21 +52,39 @@ def spectrum(matrix: Array) -> tuple[Array, Array]:
 def leading_spectrum(matrix: Array, k: int) -> tuple[Array, Array]:
     """At least the first k pairs of :func:`spectrum`; in O(n²k) if k is small and they stand apart.
 
-    Lanczos's method sees one direction of each eigenspace, so it can miss a repeated eigenvalue.
-    It is therefore run again beside the vectors found, until nothing larger is left.
+    Overwrites ``matrix``.
     """
     n, unit = len(matrix), matrix.diagonal().max()
-    if n < _FEWEST_LANCZOS + _ROWS_PER_PAIR * k or unit < 1e-300:
+    if n < _ROWS_PER_PAIR * k or unit < 1e-300:
         return spectrum(matrix)
-    step = max(n // (_FEWEST_LANCZOS + 2 * k), 1)
+    step = max(n // (150 + 2 * k), 3)
     if _rank(probe := matrix[::step, ::step]) < len(probe) / 2:
         return spectrum(matrix)
+    if n >= _FEWEST_LANCZOS + _ROWS_PER_PAIR * k:
+        return _by_lanczos(matrix, k, unit)
+    wanted = {"range": "I", "il": n - k + 1, "iu": n, "lwork": 64 * n}
+    with serial_blas():
+        # In a tiny unit, bisection would lose the squares of small entries to underflow.
+        values, vectors, found, _, failed = dsyevx(matrix.T / unit, overwrite_a=1, **wanted)
+    if failed or found < k:  # it can lose its way in a cluster
+        return spectrum(matrix)
+    return unit * values[k - 1 :: -1], vectors[:, k - 1 :: -1]
+
+
+def _by_lanczos(matrix: Array, k: int, unit: float) -> tuple[Array, Array]:
+    """Lanczos's method sees one direction of each eigenspace, so it can miss a repeated eigenvalue.
+
+    It is therefore run again beside the vectors found, until nothing larger is left.
+    """
+    n = len(matrix)
     values, vectors, rng = np.empty(0), np.empty((n, 0)), np.random.default_rng(0)
 
     def multiply(v: Array) -> Array:
         # Adding v makes ARPACK's relative tolerance an absolute one, for values near zero.
-        known = np.einsum("ij,j", vectors, values * np.einsum("ij,i", vectors, v))
-        return np.asarray(dsymv(1 / unit, matrix.T, v, beta=1.0, y=v) - known)
+        product: Array = dsymv(1 / unit, matrix.T, v, beta=1.0, y=v)
+        if len(values):
+            product -= np.einsum("ij,j", vectors, values * np.einsum("ij,i", vectors, v))
+        return product
 
     def largest(count: int, tolerance: float, start: Array) -> tuple[Array, Array]:
         operator = LinearOperator((n, n), multiply, dtype=np.float64)

@@ -10,6 +10,7 @@ from sklearn.base import clone
 from lab._checks import Array, as_finite, as_penalties, as_weights, count
 from lab._linalg import EPSILON, SPECTRUM_COPIES, leading_spectrum, spectrum
 from lab._memory import require_memory
+from lab._threads import blocks, parallel_map
 from lab.kernels.base import Kernel, as_kernel
 
 __all__ = ["Spectrum", "decompose", "effective_dimension"]
@@ -130,8 +131,12 @@ def decompose(
 def weighted_gram(kernel: Kernel, points: Array, root: Array) -> Array:
     """diag(root) K diag(root)."""
     matrix = kernel(points)
-    matrix *= root
-    matrix *= root[:, None]
+
+    def weigh(rows: slice) -> None:
+        matrix[rows] *= root
+        matrix[rows] *= root[rows, None]
+
+    parallel_map(weigh, blocks(len(root), 1 + 2**17 // len(root)))
     return matrix
 
 

@@ -67,7 +67,18 @@ def test_a_few_pairs_are_the_first_of_all(kernel, nodes, weight):
     assert few.effective_dimension(weight) == pytest.approx(every.effective_dimension(weight))
 
 
-@pytest.mark.parametrize("copies", [6, 9, 12, 15])
+@pytest.mark.parametrize("weight", [1e-200, 1.0, 1e200])
+@pytest.mark.parametrize("scale", [1e-3, 0.1, 1.0], ids=["identity", "crowded", "spread"])
+def test_a_few_pairs_of_a_small_matrix_agree_with_numpy(rng, scale, weight):
+    nodes, kernel = rng.normal(size=(120, 5)), Gaussian(scale)
+    s, K = decompose(kernel, nodes, weight, 5), kernel(nodes)
+    assert_allclose(s.eigenvalues / weight, np.linalg.eigvalsh(K)[:-6:-1], rtol=1e-12)
+    vectors = s.eigenfunctions(nodes) * weight**0.5
+    assert_allclose(vectors.T @ vectors, np.eye(5), atol=1e-12)
+    assert_allclose(K @ vectors, vectors * (s.eigenvalues / weight), atol=1e-12)
+
+
+@pytest.mark.parametrize("copies", [2, 4, 6, 9, 12, 15])
 def test_no_copy_of_a_repeated_eigenvalue_is_missed(copies):
     """Distant copies of one cluster have each of its eigenvalues once for every copy."""
     cluster, kernel = np.arange(64) / 64, Matern(0.5, 0.2)
