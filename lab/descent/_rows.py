@@ -1,7 +1,7 @@
 """The order in which a stochastic method visits the rows."""
 
 from collections.abc import Iterator
-from itertools import count
+from itertools import count, repeat
 from typing import Literal
 
 import numpy as np
@@ -45,14 +45,14 @@ class RowStream:
         self.ready: Rows = np.empty((n_paths, 0), dtype=np.int64)
 
     def take(self, size: int) -> Rows:
-        """The next rows, of shape (n_paths, size)."""
+        """The next rows, of shape (n_paths, size), which the caller may overwrite."""
         pieces, held = [self.ready], self.ready.shape[1]
         while held < size:
             pieces.append(next(self.pieces))
             held += pieces[-1].shape[1]
-        rows = np.concatenate(pieces, axis=1) if len(pieces) > 1 else self.ready
-        self.ready = rows[:, size:]
-        return rows[:, :size]
+        used = pieces[-1].shape[1] - (held - size)
+        self.ready = pieces[-1][:, used:]
+        return np.concatenate([*pieces[:-1], pieces[-1][:, :used]], axis=1)
 
     def _draws(self) -> Iterator[Rows]:
         shape = self.n_paths, 1 + _PIECE // self.n_paths
@@ -70,6 +70,8 @@ class RowStream:
             'Use sampling="replacement".',
         )
         n_passes = 1 + _PIECE // (n * n_paths)
+        if sampling == "cyclic" and self.edges is None:
+            yield from repeat(np.tile(np.arange(n), (n_paths, n_passes)))
         for first in count(0, n_passes):
             rows = np.arange(n)
             if self.edges is not None:

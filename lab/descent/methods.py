@@ -9,6 +9,7 @@ from numba import njit
 from numba.extending import is_jitted, overload
 from numpy.typing import ArrayLike
 
+from lab._borrowed import borrowed
 from lab._checks import Array, Seed, as_finite, as_real, count
 from lab._keep import chosen_steps, listed
 from lab._memory import require_memory
@@ -192,6 +193,7 @@ def _advance_compiled(
     """:func:`_advance` for a compiled gradient, which is given its copy of x in one buffer."""
     argument = x.copy()
     flat = argument.reshape(-1)
+    state, records = borrowed(state), borrowed(records)
     for t in range(len(etas)):
         g = _flat(gradient(argument, batches[t]))
         if not _step(state, etas[t], g, records, slots[t]):

@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Protocol
 
 import numpy as np
@@ -20,6 +21,7 @@ _BLOCK_NUMBERS = 2**16  # random numbers drawn at a time: they stay in the proce
 _MARGIN = 32
 _ROUND_SECONDS = 0.2
 _THREAD_SECONDS = 1e-3  # a shorter round does not repay starting the threads
+_CALL_SECONDS = 1e-4  # about what a chain spends on a round of no steps
 _QUIET_SECONDS = 3.0  # no progress bar appears before this
 
 
@@ -87,9 +89,10 @@ def workspace(*shape: int) -> Array:
 def streams(rng: Seed, n_chains: int) -> list[list[np.random.Generator]]:
     """Two generators for each chain: one for its normal noise, one for its other choices."""
     entropy = np.random.default_rng(rng).integers(2**63, size=2).tolist()
+    seeds = partial(np.random.SeedSequence, entropy)
     return [
-        [np.random.Generator(np.random.SFC64(seed)) for seed in chain.spawn(2)]
-        for chain in np.random.SeedSequence(entropy).spawn(n_chains)
+        [np.random.Generator(np.random.SFC64(seeds(spawn_key=(chain, use)))) for use in (0, 1)]
+        for chain in range(n_chains)
     ]
 
 
@@ -113,9 +116,10 @@ class Runner:
             length = min(self._round, n_steps - done)
             start = time.perf_counter()
             self._run_round(length, done, thin, out)
-            self._step_seconds = max(time.perf_counter() - start, 1e-7) / length
-            affordable = int(self._round_seconds / self._step_seconds)
-            self._round = max(1, min(16 * self._round, affordable))
+            seconds = max(time.perf_counter() - start, 1e-7)
+            self._step_seconds = (seconds - len(self._chains) * _CALL_SECONDS) / length
+            affordable = int(self._round_seconds / seconds * length)
+            self._round = max(1, min(64 * self._round, affordable))
             self._bar.update(length)
             done += length
         return out
