@@ -8,6 +8,7 @@ from scipy.spatial.distance import pdist, squareform
 lazy from sklearn.neighbors import NearestNeighbors
 
 from lab._checks import Array
+from lab.laplacian._bases import Basis
 from lab.laplacian._sample import Sample
 
 # The share of a function's variance that one empty step between its values may carry. Between
@@ -15,10 +16,15 @@ from lab.laplacian._sample import Sample
 _LARGEST_STEP = 1 / 16
 # A hole may be chance if its radius is no more than the reach of this many rows at its edge.
 _NEIGHBOURS = 12
+# A step can be much narrower than the hole that it crosses, so slopes are measured in pieces.
+_MOST_PIECES = 8
+# A gap that rests on k rows has a relative error of about 1/√k. A sample that has too many on a
+# barrier by chance, and so a constant that is too low, must still fall short of this number.
+_ENOUGH_ROWS = 75
 
 
 class UnresolvedGapWarning(UserWarning):
-    """The sample falls into pieces, so it shows a barrier but cannot measure it.
+    """The sample shows a barrier, or a long tail, but has too few rows there to measure it.
 
     Examples
     --------
@@ -53,6 +59,38 @@ def warn_unresolved(gap: float) -> None:
     )
 
 
+def steep_rows(sample: Sample, basis: Basis, mode: Array, rows: Array) -> float:
+    """How many distinct rows carry the mode's energy: (Σe)²/Σe², if each carries e."""
+    slopes = basis.apply_gradient(rows, mode)[:, 0] * sample.spread
+    energies = np.bincount(sample.groups(rows), np.sum(slopes**2, axis=1))
+    return float(energies.sum() ** 2 / (energies @ energies)) if energies.any() else 1.0
+
+
+def few_steep_rows(sample: Sample, basis: Basis, mode: Array, gap: float) -> float:
+    """The number of :func:`steep_rows`, if they are too few to measure the gap; else 0."""
+    # Near the largest variance, the constant is that of a linear function, which all rows measure.
+    if gap * np.linalg.norm(sample.pilot - sample.origin, 2) ** 2 > len(sample.pilot) / 1.5:
+        return 0.0
+    # In a small sample, every function rests on few rows.
+    enough = min(_ENOUGH_ROWS, len(sample.distinct) / 3)
+    count = steep_rows(sample, basis, mode, sample.pilot)
+    if count < enough and len(sample.X) > len(sample.pilot):
+        count = steep_rows(sample, basis, mode, sample.X)
+    return count if count < enough else 0.0
+
+
+def warn_few_rows(gap: float, n_rows: float) -> None:
+    """Tell the caller of ``fit`` how little the first eigenvalue rests on."""
+    warnings.warn(
+        f"The spectral gap rests on only about {n_rows:.0f} distinct row(s): those on a barrier, "
+        f"or in a tail, where the slowest mode is steep. By chance alone the estimate {gap:.3g}, "
+        f"and the Poincaré constant, may be wrong by a factor of {np.exp(3 / np.sqrt(n_rows)):.1f}"
+        f" or more. Draw at least {np.ceil(2 * _ENOUGH_ROWS / n_rows):.0f} times as many rows.",
+        UnresolvedGapWarning,
+        stacklevel=3,
+    )
+
+
 class MissingRow:
     """The energy of one more row, had it fallen where a function is steepest.
 
@@ -68,21 +106,28 @@ class MissingRow:
         rows = standard(sample.distinct)
         outermost = np.argsort(np.sum(rows**2, axis=1))[-30:]
         spread_out = sample.anchors[:: 1 + len(sample.anchors) // 400]
-        self.probes = np.vstack([spread_out, sample.distinct[:30], sample.distinct[outermost]])
+        nodes = np.vstack([spread_out, sample.distinct[:30], sample.distinct[outermost]])
 
         # A spanning tree crosses every hole where it is narrowest.
-        probes = standard(self.probes)
-        distances = np.maximum(pdist(probes), 1e-3)
+        distances = np.maximum(pdist(standard(nodes)), 1e-3)
         tree = minimum_spanning_tree(np.triu(squareform(distances))).tocoo()
         neighbours = NearestNeighbors(n_neighbors=min(_NEIGHBOURS, len(rows))).fit(rows)
-        radii, nearest = neighbours.kneighbors((probes[tree.row] + probes[tree.col]) / 2, 1)
-        spacings = neighbours.kneighbors(rows[nearest[:, 0]])[0][:, -1:]
-        chance = np.exp(-((radii / np.maximum(spacings, 1e-12)) ** 4))
+        starts, chords = nodes[tree.row], nodes[tree.col] - nodes[tree.row]
+        along = np.vstack([standard(starts + share * chords) for share in (0.5, 0.25, 0.75)])
+        radii, nearest = (found.reshape(3, -1) for found in neighbours.kneighbors(along, 1))
+        # The sparser of the two rims decides.
+        spacings = neighbours.kneighbors(rows[nearest[1:].ravel()])[0][:, -1].reshape(2, -1)
+        chance = np.exp(-((radii[0] / np.maximum(spacings.max(axis=0), 1e-12)) ** 4))
 
+        # The probes walk along each edge in turn. The jump to the next edge has no weight.
+        pieces = np.minimum(np.round(2.1 * tree.data / np.median(tree.data)), _MOST_PIECES)
+        pieces = np.maximum(pieces, 1)
+        edge, step = np.nonzero(np.arange(_MOST_PIECES + 1) <= pieces[:, None])
+        self.probes = starts[edge] + (step / pieces[edge])[:, None] * chords[edge]
         copies = len(sample.pilot) / len(rows)
-        self._ends = tree.row, tree.col
-        self._weights = copies * chance / (sample.spread * tree.data[:, None]) ** 2
+        weights = copies * chance * (pieces / (sample.spread * tree.data)) ** 2
+        self._weights = np.where(step > 0, weights[edge], 0.0)[1:, None]
 
     def energy(self, values: Array) -> Array:
         """For each column of values at the probes, the most that one row would add to Σ‖∇f‖²."""
-        return np.max(self._weights * (values[self._ends[0]] - values[self._ends[1]]) ** 2, axis=0)
+        return np.max(self._weights * np.diff(values, axis=0) ** 2, axis=0)

@@ -141,6 +141,10 @@ class Sample:
         means = k_means(rows, n_cores, init=start, n_init=1, max_iter=10, tol=0, random_state=0)[0]
         return self.origin + means * np.where(np.isfinite(scales), scales, 0.0)
 
+    def groups(self, rows: Array) -> NDArray[np.intp]:
+        """A number from 0 for each row, which equal rows share."""
+        return np.unique(self._keys(rows), return_inverse=True)[1]
+
     def _moved(self, kernel: Kernel) -> Array:
         """The anchors, each moved a little towards another row.
 

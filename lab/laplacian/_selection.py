@@ -9,6 +9,7 @@ The bracket is the score: whatever P is, the candidate with the best score has t
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import cast
 
 import numpy as np
@@ -18,7 +19,7 @@ from lab._checks import Array, positive
 from lab._threads import parallel_map
 from lab.kernels import Gaussian, Kernel
 from lab.kernels.base import as_kernel
-from lab.laplacian._barriers import MissingRow, cut_off
+from lab.laplacian._barriers import MissingRow, cut_off, steep_rows
 from lab.laplacian._bases import Basis, CenterBasis
 from lab.laplacian._galerkin import Moments, moments, pool, quadratic, slowest_modes
 from lab.laplacian._levels import lifts
@@ -30,6 +31,8 @@ from lab.laplacian.rotated import Rotated
 _GAIN = 1e-3
 # Penalties are these powers of ten times mean ‖∇φ‖²/‖φ‖², which has their unit.
 _DECADES = np.arange(-1.0, -12.0, -1.0)
+# Beyond this share, a mode's shortfall on held-out rows is a sign of overfitting.
+_MOST_SHORTFALL = 0.3
 _MOST_STRETCH = 30.0
 # Each point of a normalised kernel stands for at least this many rows,
 _ROWS_PER_CORE = 15
@@ -49,6 +52,11 @@ class Choice:
 
     def beats(self, other: Choice) -> bool:
         return self.score > other.score + _GAIN
+
+    @cached_property
+    def mode(self) -> Array:
+        """The coefficients of the slowest mode, as one column."""
+        return slowest_modes(self.data, self.basis.gram, self.penalty, 1)[1]
 
 
 def choose(
@@ -148,25 +156,28 @@ class _Search:
         self, splits: list[tuple[Moments, Moments]], probes: Array, gram: Array, penalty: float
     ) -> float:
         def held_out(split: tuple[Moments, Moments]) -> Array:
-            """This fold's part of the fitted ratios, and of the variances and the energies."""
+            """This fold's part of the fitted ratios, the variances, and both kinds of energy."""
             train, test = split
             eigenvalues, a = slowest_modes(train, gram, penalty, self.n_modes)
             if len(eigenvalues) < self.n_modes:
-                return np.full((3, self.n_modes), -np.inf)
+                return np.full((4, self.n_modes), -np.inf)
             # About the training mean, so that a held-out cluster still counts as varying.
             offset = (test.total / test.n - train.total / train.n) @ a
             variance = test.n * (quadratic(test.covariance, a) + offset**2)
-            energy = quadratic(test.gradient, a) + self.missing.energy(probes @ a) / len(splits)
-            return np.array([1 / eigenvalues / len(splits), variance, energy])
+            seen, missing = quadratic(test.gradient, a), self.missing.energy(probes @ a)
+            return np.array([1 / eigenvalues / len(splits), variance, seen, missing / len(splits)])
 
         # Threads are better spent on the folds than within so small an eigenproblem.
         parts = parallel_map(held_out, splits) if len(gram) > 64 else list(map(held_out, splits))
-        fitted, variance, energy = np.sum(parts, axis=0)
+        fitted, variance, seen, missing = np.sum(parts, axis=0)
         if not (variance > 0).all():
             return -np.inf
         p = np.minimum(fitted, self.ceiling)
-        q = variance / np.maximum(energy, variance / self.ceiling)
-        scores = np.log(q / self.ceiling) - np.abs(np.log(p / q))
+        energy = np.maximum(seen + missing, variance / self.ceiling)
+        q = variance / energy
+        # q is too low by the missing row, and by about as much again for the noise in the mode.
+        aim = q * (1 + np.minimum(2 * missing / energy, _MOST_SHORTFALL))
+        scores = np.log(q / self.ceiling) - np.abs(np.log(p / aim))
         return float(self.weights @ scores)
 
     def _descend(self, shape: Array, axes: Array | None = None) -> Choice:
@@ -216,9 +227,11 @@ class _Search:
         modes = slowest_modes(guide.data, guide.basis.gram, guide.penalty, 4)[1]
         kernels = lifts(sample, cast(CenterBasis, guide.basis), modes, shape, guide.beats(plain))
         lifted = max(map(self.validate, kernels), key=lambda choice: choice.score, default=None)
-        # A hole that only the lifted kernel finds may be chance.
-        if lifted and lifted.beats(best) and not (best is bar and self._unresolved(lifted)):
-            return lifted
+        if lifted and lifted.beats(best):
+            # A hole that only the lifted kernel finds may be chance.
+            alone = best is bar and not self._same_mode(lifted, plain)
+            if not (alone and self._unresolved(lifted)):
+                return lifted
         if best is bar:
             return plain
         if few == most and len(sample.pilot) == len(sample.X):
@@ -246,16 +259,23 @@ class _Search:
             squares = self._slowest(other, self.sample.distinct) ** 2
             if squares.sum() ** 2 < _LEAST_PIECE * np.sum(squares**2):
                 continue
-            best = other
+            # On a step already found, a gain within the noise of its rows may be their luck.
+            rows = self.sample.X if final else self.sample.pilot
+            noise = steep_rows(self.sample, other.basis, other.mode, rows) ** -0.5
+            if other.score > best.score + noise or not self._same_mode(other, best):
+                best = other
             # A sharper step would only thread its way between the few rows on the barrier.
-            if self._unresolved(best):
+            if self._unresolved(other):
                 break
         return best, max(tried, key=lambda trial: trial.score)
 
+    def _same_mode(self, one: Choice, other: Choice) -> bool:
+        modes = [self._slowest(choice, self.sample.distinct) for choice in (one, other)]
+        return bool(abs(np.corrcoef(modes)[0, 1]) > 0.9)
+
     def _slowest(self, choice: Choice, rows: Array) -> Array:
         """The slowest mode at these rows, centred."""
-        a = slowest_modes(choice.data, choice.basis.gram, choice.penalty, 1)[1]
-        values = choice.basis.apply(rows, a).ravel()
+        values = choice.basis.apply(rows, choice.mode).ravel()
         return values - values.mean()
 
     def _unresolved(self, choice: Choice) -> bool:

@@ -12,7 +12,7 @@ from lab._estimators import validated
 from lab._memory import require_memory
 from lab._threads import serial_blas
 from lab.kernels import Kernel
-from lab.laplacian._barriers import cut_off, warn_unresolved
+from lab.laplacian._barriers import cut_off, few_steep_rows, warn_few_rows, warn_unresolved
 from lab.laplacian._galerkin import slowest_modes
 from lab.laplacian._sample import Sample
 from lab.laplacian._selection import choose
@@ -86,7 +86,8 @@ class KernelLaplacian(SpectralTransformer):
     Warns
     -----
     UnresolvedGapWarning
-        If almost no rows lie between two parts of the sample.
+        If almost no rows lie between two parts of the sample. Unless both the kernel and the
+        penalty are given, also if the gap rests on fewer than 75 rows, on a barrier or in a tail.
 
     Examples
     --------
@@ -124,9 +125,14 @@ class KernelLaplacian(SpectralTransformer):
         with serial_blas(sample.size):
             slowest = self._solve(sample, n_modes)
         # The rows left out of the pilot may yet bridge a step.
-        first, n = self.dual_coef_[:, :1], len(sample.distinct)
+        first, gap, n = self.dual_coef_[:, :1], self.eigenvalues_[0], len(sample.distinct)
         if cut_off(slowest, n) and cut_off(self._basis.apply(points, first)[:, 0], n):
-            warn_unresolved(self.eigenvalues_[0])
+            warn_unresolved(gap)
+        elif self.kernel is None or self.penalty is None:
+            with serial_blas():
+                n_rows = few_steep_rows(sample, self._basis, first, gap)
+            if n_rows:
+                warn_few_rows(gap, n_rows)
         return self
 
     def _solve(self, sample: Sample, n_modes: int) -> Array:

@@ -58,7 +58,9 @@ def poincare_constant(X: ArrayLike, rng: Seed = None) -> float:
     Warns
     -----
     UnresolvedGapWarning
-        If the sample falls into pieces. The result is then large, but its size is unreliable.
+        If the sample falls into pieces: the result is then large, but its size is unreliable.
+        Also if it rests on fewer than 75 rows, on a barrier or in a tail; the message says by
+        how much it may be wrong.
 
     Examples
     --------
@@ -86,6 +88,11 @@ def estimate_poincare(X: ArrayLike, rng: Seed = None) -> PoincareEstimate:
     ----------
     X : (n,), (n, d) or (n_chains, n_draws, d) array
     rng : int or Generator, optional
+
+    Warns
+    -----
+    UnresolvedGapWarning
+        As :func:`poincare_constant`. The standard error then rests on the same few rows.
 
     Examples
     --------

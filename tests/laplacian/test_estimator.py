@@ -126,7 +126,9 @@ def test_a_hidden_double_well_among_normal_coordinates(rng):
 def test_a_barrier_in_a_thin_column(rng):
     well = GridGenerator(lambda x: 6 * (x**2 - 1) ** 2, (-2, 2))
     X = np.column_stack([rng.normal(0, 4, 10_000), well.sample(10_000, rng)])
-    assert_allclose(1 / eigenvalues(X, 1, centers=150), well.poincare_constant(), rtol=0.4)
+    with pytest.warns(UnresolvedGapWarning, match="rests on only"):  # some 30 rows
+        found = eigenvalues(X, 1, centers=150)
+    assert_allclose(1 / found, well.poincare_constant(), rtol=0.4)
 
 
 @pytest.mark.parametrize(("d", "expected"), [(2, [1, 1, 4, 4]), (3, [2, 2, 2, 6])])
