@@ -5,8 +5,7 @@ from typing import NamedTuple, Self
 import numpy as np
 import scipy.linalg
 from numpy.typing import ArrayLike
-from scipy.linalg.blas import dger, dsymv
-from scipy.sparse.linalg import ArpackNoConvergence, LinearOperator, eigsh
+from scipy.linalg.blas import dger
 from scipy.special import softmax
 lazy from sklearn.neighbors import NearestNeighbors
 
@@ -15,6 +14,8 @@ from lab._memory import require_memory
 from lab._threads import blocks
 from lab.kernels import Gaussian
 from lab.laplacian._barriers import cut_off, warn_unresolved
+from lab.laplacian._lanczos import largest_pairs
+from lab.laplacian._products import symmetric_product
 from lab.laplacian._sample import require_range
 from lab.laplacian.estimator import SpectralTransformer, orientation, require_rows
 
@@ -130,10 +131,9 @@ def _default_walk(points: Array, distinct: Array, k: int) -> _Walk:
 
 
 def _walk(points: Array, h: float, k: int) -> _Walk:
-    # The transpose has the layout that BLAS wants. Reading one triangle halves the traffic.
-    W = Gaussian(h)(points).T
-    bias = dsymv(1.0, W, np.ones(len(W))) ** -0.5
-    degrees = bias * dsymv(1.0, W, bias)
+    W = Gaussian(h)(points)
+    bias = symmetric_product(W, np.ones((1, len(W))))[0] ** -0.5
+    degrees = bias * symmetric_product(W, bias[None])[0]
     # The walk is reversible for weights ∝ degrees, so it has a symmetric form.
     constant = np.sqrt(degrees / degrees.sum())
     theta, vectors = _largest(W, bias / np.sqrt(degrees), constant, k)
@@ -143,18 +143,20 @@ def _walk(points: Array, h: float, k: int) -> _Walk:
 def _largest(W: Array, s: Array, c: Array, k: int) -> tuple[Array, Array]:
     """The top k eigenpairs of diag(s)·W·diag(s) − ccᵀ, descending. Overwrites W."""
     n = len(W)
-    if n > 20 * (k + 10):
-        A = LinearOperator(
-            (n, n), lambda v: s * dsymv(1.0, W, s * v) - c * (c * v).sum(), dtype="d"
-        )
-        start = np.random.default_rng(0).standard_normal(n)
-        try:
-            values, vectors = eigsh(A, k + 4, which="LA", v0=start, maxiter=10, ncv=2 * k + 40)
-            return values[::-1][:k], vectors[:, ::-1][:, :k]
-        except ArpackNoConvergence:  # the eigenvalues crowd at 1, and a direct method is faster
-            pass
+
+    def multiply(rows: Array) -> Array:
+        return s * symmetric_product(W, s * rows) - np.outer(rows @ c, c)
+
+    # If the eigenvalues crowd at 1 it gives up, since a direct method is then faster.
+    if found := largest_pairs(multiply, n, k, budget=n // 2):
+        return found
     W *= s
     W *= s[:, None]
-    W = dger(-1.0, c, c, a=W, overwrite_a=True)
+    W = dger(-1.0, c, c, a=W.T, overwrite_a=True)  # the layout that BLAS wants
+    diagonal = W.diagonal().copy()
     values, vectors = scipy.linalg.eigh(W, subset_by_index=[n - k, n - 1], overwrite_a=True)
-    return values[::-1], vectors[:, ::-1]
+    if len(values) < k:  # bisection lost its way among equal values, but spared the upper half
+        require_memory(n**2, f"So small a bandwidth on {n:,} rows", "Raise it.")
+        np.fill_diagonal(W, diagonal)
+        values, vectors = scipy.linalg.eigh(W, lower=False, overwrite_a=True)
+    return values[::-1][:k], vectors[:, ::-1][:, :k]

@@ -1,3 +1,5 @@
+from itertools import product
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -62,6 +64,22 @@ def test_repeated_eigenvalues_and_a_point_far_away():
     assert_allclose(model.eigenvalues_, [1, 1, 4, 4], rtol=0.01)
     far, near = model.transform([[1e4, 0.0], [1.0, 0.0]])
     assert_allclose(far, near, rtol=0.03, atol=1e-6)
+
+
+@pytest.mark.filterwarnings("ignore::lab.laplacian.UnresolvedGapWarning")
+def test_an_eigenvalue_with_ten_copies():
+    # On the corners of a cube, each coordinate flips on its own.
+    model = GraphLaplacian(12, 0.5).fit(list(product([0.0, 1.0], repeat=10)))
+    assert_allclose(model.eigenvalues_, -8 * np.log(np.tanh(1)) * np.repeat([1, 2], [10, 2]))
+
+
+@pytest.mark.filterwarnings("ignore::lab.laplacian.UnresolvedGapWarning")
+@pytest.mark.parametrize(("n", "h", "k"), list(product([30, 100, 250], [1e-6, 1e-4], [1, 2, 5])))
+def test_a_walk_that_cannot_move_has_all_its_modes(rng, n, h, k):
+    X = rng.random((n, 2))
+    model = GraphLaplacian(k, h).fit(X)
+    assert_allclose(np.exp(-(h**2) / 2 * model.eigenvalues_), np.ones(k), rtol=1e-12, strict=True)
+    assert_allclose(model.transform(X).var(axis=0), np.ones(k), strict=True)
 
 
 def test_disconnected_data(rng):
