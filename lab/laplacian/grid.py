@@ -1,23 +1,28 @@
 """The generator of a known potential, discretised on a line or a rectangle."""
 
 from collections.abc import Callable
+from functools import cached_property
 
 import numpy as np
 import scipy.linalg
 import scipy.sparse as sparse
-from numpy.typing import ArrayLike
-from scipy.sparse.linalg import LinearOperator, SuperLU, eigsh, splu, spsolve
+from numpy.typing import ArrayLike, NDArray
+from scipy.linalg.lapack import dgtsv
 from scipy.special import exprel, gammaln, softmax, xlogy
 lazy from scipy.integrate import solve_ivp
 
 from lab._checks import Array, Seed, as_finite, as_real, as_values, count
+from lab._linalg import EPSILON
 from lab._memory import require_memory
-from lab._threads import blocks, serial_blas
+from lab._threads import blocks, parallel_map, serial_blas
+from lab.laplacian._lanczos import largest_pairs
+from lab.laplacian._products import factorise, inverse
+from lab.laplacian._tridiagonal import lowest_vectors
 
 # Where π is below this share of its peak, dividing an eigenvector by √π magnifies its rounding.
 _FAINT = 1e-10
-# For a symmetric pattern this fills the factors half as much as SuperLU's default.
-_ORDERING = "MMD_AT_PLUS_A"
+# Rates grow with the rise in V, and multiply the square of an eigenvector's rounding.
+_STEEPEST = 1e18
 # On a line and on a rectangle, an implicit solver costs about as much as following so many jumps.
 _MOST_JUMPS = 3_000, 100_000
 
@@ -50,8 +55,6 @@ class GridGenerator:
     weights : (n,) array
         The probabilities of the cells under π.
     cell_volume : float
-    matrix : (n, n) sparse array
-        Q, so that ``matrix @ f`` is Lf away from the walls.
 
     Examples
     --------
@@ -95,8 +98,17 @@ class GridGenerator:
         rise = V[self._heads] - V[self._tails]
         base = np.repeat(self._widths**-2.0, len(rise) // d)
         self._forth, self._back = base / exprel(rise), base / exprel(-rise)
-        jumps = self._on_edges(self._forth, self._back)
-        self.matrix = (jumps - sparse.diags_array(jumps.sum(axis=1))).tocsr()
+
+    @cached_property
+    def matrix(self) -> sparse.csr_array:
+        """Q as a sparse (n, n) array, so that ``matrix @ f`` is Lf away from the walls."""
+        return self._assemble(-self._leaving, self._forth, self._back)
+
+    @cached_property
+    def _leaving(self) -> Array:
+        """The rate at which the chain leaves each cell."""
+        n = len(self.points)
+        return np.bincount(self._tails, self._forth, n) + np.bincount(self._heads, self._back, n)
 
     def spectrum(self, n_components: int = 5) -> tuple[Array, Array]:
         """The least non-zero eigenvalues of −L, ascending, and their eigenfunctions.
@@ -109,36 +121,48 @@ class GridGenerator:
 
     def _modes(self, k: int) -> tuple[Array, Array]:
         """The eigenvalues, and the eigenfunctions times √π."""
-        n = len(self.points)
+        n, wanted = len(self.points), k
         if k >= n:
             raise ValueError(f"{n} cells have only {n - 1} such eigenvalues. Raise n_cells.")
-        require_memory(6 * n * (k + 10), f"Finding {k:,} eigenfunctions", "Ask for fewer.")
-        # √π(−Q)/√π is symmetric, by reversibility.
-        root, couplings = np.sqrt(self.weights), np.sqrt(self._forth) * np.sqrt(self._back)
-        vectors = self._lowest(-self.matrix.diagonal(), -couplings, k + 1)
-        vectors = vectors @ scipy.linalg.null_space((root @ vectors)[None])
+        unit = np.sum(self._widths**-2.0)
+        if (rise := self._leaving.max() / unit) > _STEEPEST:
+            raise ValueError(
+                f"The potential rises by about {rise:.0e} from one cell to the next, which drowns "
+                "the eigenvalues in rounding. Narrow the bounds."
+            )
+        while True:
+            require_memory(6 * n * (k + 10), f"Finding {k:,} eigenfunctions", "Ask for fewer.")
+            with serial_blas(k):
+                values, vectors = self._separate(self._lowest(k + 1))
+            # A mode that is left out, of eigenvalue ν, adds up to rounding²/ν to the others.
+            # So where deep wells make several tiny eigenvalues, all of them must be found.
+            rounding = 4 * EPSILON * unit
+            clear = np.sqrt(values[0]) * np.sqrt(values[-1]) > 1e5 * rounding
+            if clear or values[-1] > self._diameter**-2 or k == n - 1:
+                return values[:wanted], vectors[:, :wanted]
+            k = min(2 * k + 1, n - 1)
 
-        # The Dirichlet form is a sum of squares, so a tiny gap keeps its relative accuracy.
-        differences = np.sqrt(self._back)[:, None] * vectors[self._heads]
-        differences -= np.sqrt(self._forth)[:, None] * vectors[self._tails]
-        _, singular, rotation = np.linalg.svd(differences, full_matrices=False)
-        return singular[::-1] ** 2, vectors @ rotation[::-1].T
-
-    def _lowest(self, diagonal: Array, couplings: Array, k: int) -> Array:
-        """The first k eigenvectors of the symmetric matrix with these entries."""
-        n = len(diagonal)
+    def _lowest(self, k: int) -> Array:
+        """The first k eigenvectors of √π(−Q)/√π, which is symmetric by reversibility."""
+        n, couplings = len(self.points), -np.sqrt(self._forth) * np.sqrt(self._back)
         if len(self.shape) == 1:
-            return scipy.linalg.eigh_tridiagonal(diagonal, couplings, False, "i", (0, k - 1))[1]
-        H = self._on_edges(couplings, couplings) + sparse.diags_array(diagonal)
-        if k + 4 >= n // 2:
-            return scipy.linalg.eigh(H.toarray())[1][:, :k]
-        shift = self._diameter**-2
-        inverse = LinearOperator((n, n), _factorise(H, shift).solve, dtype="d")
-        # A few spare vectors keep the iteration from missing one of a repeated pair.
-        start = np.random.default_rng(0).standard_normal(n)
-        with serial_blas():
-            values, vectors = eigsh(H, k + 4, sigma=-shift, v0=start, OPinv=inverse, tol=1e-12)
-        return vectors[:, np.argsort(values)[:k]]
+            unit = self._widths[0] ** -2
+            return lowest_vectors(self._leaving / unit, couplings / unit, k)
+        H = self._assemble(self._leaving + self._diameter**-2, couplings, couplings)
+        # H is its own transpose, which has the layout that SuperLU wants.
+        if found := largest_pairs(inverse(H.T), n, k, budget=10 * n):
+            return found[1]
+        require_memory(3 * n**2, f"Finding {k:,} eigenfunctions", "Ask for fewer.")
+        return scipy.linalg.eigh(H.toarray())[1][:, :k]
+
+    def _separate(self, vectors: Array) -> tuple[Array, Array]:
+        """The eigenpairs in the span of these columns, but for the constant mode."""
+        rows = np.linalg.svd((np.sqrt(self.weights) @ vectors)[None])[2][1:] @ vectors.T
+        # The Dirichlet form is a sum of squares, so a tiny gap keeps its relative accuracy.
+        differences = np.sqrt(self._back) * rows.take(self._heads, axis=1)
+        differences -= np.sqrt(self._forth) * rows.take(self._tails, axis=1)
+        _, singular, rotation = np.linalg.svd(np.linalg.qr(differences.T, mode="r"))
+        return singular[::-1] ** 2, (rotation[::-1] @ rows).T
 
     def poincare_constant(self) -> float:
         """The reciprocal of the spectral gap."""
@@ -159,29 +183,47 @@ class GridGenerator:
         midpoints = self.points[rng.choice(len(self.points), n, p=self.weights)]
         return midpoints + self._widths * rng.uniform(-0.5, 0.5, midpoints.shape)
 
-    def _on_edges(self, forth: Array, back: Array) -> sparse.csr_array:
-        where = np.r_[self._tails, self._heads], np.r_[self._heads, self._tails]
-        return sparse.csr_array((np.r_[forth, back], where), shape=(len(self.points),) * 2)
+    def _assemble(self, diagonal: Array, forth: Array, back: Array) -> sparse.csr_array:
+        cells = np.arange(len(diagonal))
+        where = np.r_[self._heads, cells, self._tails], np.r_[self._tails, cells, self._heads]
+        return sparse.csr_array((np.r_[back, diagonal, forth], where), shape=(len(cells),) * 2)
 
     def _eigenfunctions(self, eigenvalues: Array, vectors: Array) -> Array:
         """vectors/√π where π allows it, continued to the other cells by solving Qf = −νf."""
+        root = np.sqrt(np.maximum(self.weights, np.finfo(float).tiny))
+        functions = vectors.T / root
         faint = self.weights < _FAINT * self.weights.max()
-        functions = np.zeros_like(vectors)
-        functions[~faint] = vectors[~faint] / np.sqrt(self.weights[~faint, None])
-        rows = self.matrix[faint]
-        system, sources = rows[:, faint].tocsc(), -(rows @ functions)
-        diagonal = system.diagonal()
-        for j, eigenvalue in enumerate(eigenvalues if faint.any() else []):
-            system.setdiag(diagonal + eigenvalue)
-            functions[faint, j] = spsolve(system, sources[:, j], _ORDERING)
+        if faint.any():
+            tails = self._continue(eigenvalues, np.where(faint, 0.0, functions), faint)
             # A mode that lives in a faint well makes that system singular, and needs no help.
-            rebuilt = functions[:, j] * np.sqrt(self.weights)
-            if not np.allclose(rebuilt, vectors[:, j], rtol=0, atol=1e-7):
-                root = np.sqrt(np.maximum(self.weights, np.finfo(float).tiny))
-                functions[:, j] = vectors[:, j] / root
+            errors = np.abs(tails * np.sqrt(self.weights[faint]) - vectors[faint].T)
+            helped = (errors <= 1e-7).all(axis=1)
+            functions[np.ix_(helped, faint)] = tails[helped]
         # Positive in the last cell that matters, as the Hermite polynomials are.
-        last = [np.flatnonzero(np.abs(v) > 1e-4 * np.abs(v).max())[-1] for v in vectors.T]
-        return functions * np.sign(vectors[last, np.arange(len(last))])
+        last = [np.flatnonzero(v > 1e-4 * v.max())[-1] for v in np.abs(vectors.T)]
+        return functions.T * np.sign(vectors[last, np.arange(len(last))])
+
+    def _continue(self, eigenvalues: Array, known: Array, faint: NDArray[np.bool_]) -> Array:
+        """For each ν and row of ``known``, the f on the faint cells; NaN if it is not unique."""
+        if len(self.shape) == 1:
+            below, above, tails = self._back * faint[1:], self._forth * faint[:-1], []
+            for eigenvalue, f in zip(eigenvalues, known, strict=True):
+                diagonal = np.where(faint, eigenvalue - self._leaving, 1.0)
+                *_, solution, singular = dgtsv(below, diagonal, above, f)
+                tails.append(solution[faint] + (np.nan if singular else 0.0))
+            return np.array(tails)
+        rows = self.matrix[faint]
+        system, sources = rows[:, faint].tocsc(), -(rows @ known.T)
+
+        def solve(j: int) -> Array:
+            shifted = system.copy()
+            shifted.setdiag(eigenvalues[j] - self._leaving[faint])
+            try:
+                return np.asarray(factorise(shifted, 0.1).solve(sources[:, j]))
+            except RuntimeError:  # how SuperLU reports a singular matrix
+                return np.full(len(sources), np.nan)
+
+        return np.array(parallel_map(solve, range(len(eigenvalues))))
 
     def _flow(self, Q: sparse.csr_array, start: ArrayLike, name: str, times: ArrayLike) -> Array:
         n, t = len(self.points), as_finite(times, "times")
@@ -206,12 +248,6 @@ class GridGenerator:
         if not path.success:
             raise FloatingPointError(f"The flow failed ({path.message}). Shorten the times.")
         return path.y.T[back.reshape(t.shape)]
-
-
-def _factorise(H: sparse.csr_array, shift: float) -> SuperLU:
-    """H + shift·I is positive definite, so it needs no pivots."""
-    matrix = (H + shift * sparse.eye_array(H.shape[0])).tocsc()
-    return splu(matrix, _ORDERING, diag_pivot_thresh=0.0, options={"SymmetricMode": True})
 
 
 def _uniformised(Q: sparse.csr_array, rate: float, start: Array, times: Array) -> Array:

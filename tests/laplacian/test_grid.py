@@ -45,6 +45,54 @@ def test_kramers_law_for_a_gap_far_below_rounding(barrier, rtol):
     assert_allclose(grid.poincare_constant(), kramers, rtol=rtol)
 
 
+def gap_on_a_line(grid):
+    """From Green's function, which is a product of positive numbers and so loses no digits."""
+    left, right = np.cumsum(grid.weights)[:-1], np.cumsum(grid.weights[::-1])[-2::-1]
+    scale = (grid.weights[:-1] * grid.matrix.diagonal(1)) ** -0.5
+    return 1 / np.linalg.eigvalsh(np.outer(left * scale, right * scale), UPLO="U")[-1]
+
+
+@pytest.mark.parametrize(
+    ("V", "bounds", "d"),
+    [
+        (lambda x: 20 * np.cos(2 * np.pi * x), (0, 3), 1),
+        (lambda x: 15 * np.cos(2 * np.pi * x), (0, 10), 1),
+        (lambda x: 40 * (x**2 - 1) ** 2, (-1.8, 1.8), 2),
+    ],
+    ids=["three wells", "ten wells", "four wells in the plane"],
+)
+def test_the_gap_among_more_deep_wells_than_modes_asked_for(V, bounds, d):
+    side = (400, 60)[d - 1]
+    grid = GridGenerator(lambda x: V(x).sum(axis=1), [bounds] * d, side)
+    gap = gap_on_a_line(GridGenerator(V, bounds, side))
+    assert_allclose(grid.spectrum(1)[0], gap, rtol=1e-6)
+    assert_allclose(grid.poincare_constant(), 1 / gap, rtol=1e-6)
+
+
+@pytest.mark.parametrize("d", [1, 2])
+def test_a_steep_wall_beyond_all_the_mass_changes_nothing(d):
+    near, far = (
+        GridGenerator(lambda x: np.exp(x**2).sum(axis=1), [(-reach, reach)] * d, 10 * reach)
+        for reach in (3, 6)
+    )
+    assert_allclose(far.spectrum(3)[0], near.spectrum(3)[0], rtol=1e-9)
+
+
+def test_every_copy_of_the_eigenvalues_of_a_square():
+    side = 4 * 40**2 * np.sin(np.pi * np.arange(40) / 80) ** 2
+    exact = np.sort(np.add.outer(side, side).ravel())[1:46]
+    values, functions = GridGenerator(lambda x: 0 * x[:, 0], [(0, 1)] * 2, 40).spectrum(45)
+    assert_allclose(values, exact, rtol=1e-12)
+    assert_allclose(functions.T @ functions / 1600, np.eye(45), atol=1e-12)
+
+
+def test_the_tails_in_the_plane_are_those_on_the_line():
+    values, functions = GridGenerator(lambda x: x**2 / 2, (-12, 12), 60).spectrum(2)
+    plane = GridGenerator(lambda x: (x**2 / 2) @ [1, 9], [(-12, 12), (-4, 4)], 60).spectrum(2)
+    assert_allclose(plane[0], values, rtol=1e-12)
+    assert_allclose(plane[1], np.repeat(functions, 60, axis=0), rtol=1e-6)
+
+
 def test_a_mode_that_lives_in_a_faint_well():
     grid = GridGenerator(lambda x: 25 * (x**2 - 1) ** 2 + 15 * x, (-1.8, 1.8))
     f = grid.spectrum(1)[1][:, 0]
@@ -100,6 +148,7 @@ def test_draws_follow_the_law(normal):
         (lambda: GridGenerator(np.abs, [(0, 1)] * 2, 5), "one finite number"),
         (lambda: GridGenerator(lambda x: x + np.inf, (0, 1)), "one finite number"),
         (lambda: GridGenerator(np.abs, (0, 1), 4).spectrum(4), "Raise n_cells"),
+        (lambda: GridGenerator(lambda x: np.exp(x**2), (-20, 20)).spectrum(), "Narrow the bounds"),
         (lambda: GridGenerator(np.abs, (0, 1), 4).semigroup(np.ones(4), -1), "≥ 0"),
         (lambda: GridGenerator(np.abs, (0, 1), 4).evolve(np.ones(5), 1), "4 points"),
     ],
