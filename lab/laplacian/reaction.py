@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numba import njit
+from numpy.typing import ArrayLike, NDArray
 lazy from scipy.optimize import minimize
 
 from lab._checks import Array, Seed, as_points
@@ -17,8 +18,11 @@ from lab.laplacian.poincare import as_draws, poincare_constant
 # Every projection has variance 1, so one kernel and one set of centres serve for all.
 _CENTERS = np.linspace(-4, 4, 25)[:, None]
 _NODES = np.linspace(-7, 7, 701)
+_WIDTH = _NODES[1] - _NODES[0]
 _SEARCH_ROWS = 10_000
 _ASCENTS = 4
+# Two starts are one if they are within about a hundredth of a radian, up to sign.
+_SAME_COSINE = 1 - 5e-5
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,9 +102,14 @@ def reaction_coordinate(X: ArrayLike, rng: Seed = None) -> ReactionCoordinate:
 
 def _ascend(Z: Array, rng: np.random.Generator) -> Array:
     """The best direction that the ascents reach."""
-    log_gap = _Projections(Z).log_gap
-    starts = sorted(_starts(Z, rng), key=lambda u: log_gap(u)[0])[:_ASCENTS]
-    ascents = [minimize(log_gap, u, method="L-BFGS-B", jac=True, tol=1e-7) for u in starts]
+    projections, U = _Projections(Z), _starts(Z, rng)
+    # The power iterations take many starts to the same place. It is tried, and climbed, once.
+    twins = np.argmax(np.abs(U @ U.T) > _SAME_COSINE, axis=1)
+    gaps = {i: projections.slowest(U[i])[0] for i in np.unique(twins)}
+    best = np.unique(sorted(twins, key=gaps.__getitem__)[:_ASCENTS])
+    ascents = [
+        minimize(projections.log_gap, u, method="L-BFGS-B", jac=True, tol=1e-7) for u in U[best]
+    ]
     return min(ascents, key=lambda ascent: ascent.fun).x
 
 
@@ -142,22 +151,35 @@ class _Projections:
         self.Z, self.gram, self.values = Z, basis.gram, basis.values(_NODES[:, None])
         self.slopes = basis.apply_gradient(_NODES[:, None], np.eye(len(self.gram)))[..., 0]
 
-    def log_gap(self, v: Array) -> tuple[float, Array]:
-        """log ν for the projection on v/‖v‖, and its gradient in v.
+    def slowest(self, u: Array) -> tuple[float, Array, NDArray[np.intp]]:
+        """ν for the projection on a unit vector, a weight for each node, and each row's cell.
 
-        The eigenfunction f is optimal, so it is held fixed while the quotient is differentiated.
+        A row at a node adds its weight, over n, to log ν. The eigenfunction f is optimal, so it
+        is held fixed while the quotient is differentiated.
         """
-        length, n, width = np.linalg.norm(v), len(self.Z), _NODES[1] - _NODES[0]
-        u = v / length
-        places = np.clip((self.Z @ u - _NODES[0]) / width, 0, len(_NODES) - 1.5)
-        cells = places.astype(np.intp)
-        # Each row is shared between the nodes on either side of it.
-        upper = np.bincount(cells, places - cells, len(_NODES))
-        counts = np.bincount(cells, minlength=len(_NODES)) - upper + np.roll(upper, 1)
+        n, (cells, counts) = len(self.Z), _share_out(self.Z @ u)
         F, D = self.values, self.slopes
         data = Moments(n, counts @ F, (counts * F.T) @ F, (counts * D.T) @ D)
         # A penalty of order 1/n keeps one outlier from passing for a mode.
         (gap,), a = slowest_modes(data, self.gram, 3 / n, 1)
-        influence = (D @ a[:, 0]) ** 2 / gap - ((F - data.total / n) @ a[:, 0]) ** 2
-        gradient = np.diff(influence)[cells] @ self.Z / (n * width)
+        return gap, (D @ a[:, 0]) ** 2 / gap - (F @ a[:, 0] - data.total @ a[:, 0] / n) ** 2, cells
+
+    def log_gap(self, v: Array) -> tuple[float, Array]:
+        """log ν for the projection on v/‖v‖, and its gradient in v."""
+        length = np.linalg.norm(v)
+        u = v / length
+        gap, influence, cells = self.slowest(u)
+        gradient = np.diff(influence)[cells] @ self.Z / (len(self.Z) * _WIDTH)
         return float(np.log(gap)), (gradient - (gradient @ u) * u) / length
+
+
+@njit(cache=True, nogil=True)
+def _share_out(values: Array) -> tuple[NDArray[np.intp], Array]:
+    """The node below each value, and the counts when it is shared with the node above."""
+    cells, counts = np.empty(len(values), np.intp), np.zeros(len(_NODES))
+    for i, value in enumerate(values):
+        place = min(max((value - _NODES[0]) / _WIDTH, 0.0), len(_NODES) - 1.5)
+        cells[i] = cell = int(place)
+        counts[cell] += cell + 1 - place
+        counts[cell + 1] += place - cell
+    return cells, counts
