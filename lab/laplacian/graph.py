@@ -11,7 +11,7 @@ lazy from sklearn.neighbors import NearestNeighbors
 
 from lab._checks import Array, count, positive
 from lab._memory import require_memory
-from lab._threads import blocks
+from lab._threads import blocks, serial_blas
 from lab.kernels import Gaussian
 from lab.laplacian._barriers import cut_off, warn_unresolved
 from lab.laplacian._lanczos import largest_pairs
@@ -136,7 +136,8 @@ def _walk(points: Array, h: float, k: int) -> _Walk:
     degrees = bias * symmetric_product(W, bias[None])[0]
     # The walk is reversible for weights ∝ degrees, so it has a symmetric form.
     constant = np.sqrt(degrees / degrees.sum())
-    theta, vectors = _largest(W, bias / np.sqrt(degrees), constant, k)
+    with serial_blas(len(W)):
+        theta, vectors = _largest(W, bias / np.sqrt(degrees), constant, k)
     return _Walk(h, theta, vectors / constant[:, None], bias)
 
 
