@@ -1,13 +1,15 @@
 """Factorisations of positive semi-definite matrices that may be singular."""
 
+from functools import partial
+
 import numpy as np
 import scipy.linalg
 from numpy.typing import NDArray
-from scipy.linalg.blas import dsymv
-from scipy.linalg.lapack import dsyevx
-lazy from scipy.sparse.linalg import ArpackError, LinearOperator, eigsh
 
 from lab._checks import Array
+from lab._lanczos import largest_pairs
+from lab._memory import require_memory
+from lab._symmetric import symmetric_product
 from lab._threads import serial_blas
 
 EPSILON = float(np.finfo(np.float64).eps)
@@ -16,8 +18,9 @@ ROUNDING = 16 * EPSILON
 
 # Numbers held at the peak of `spectrum`, per entry of its matrix.
 SPECTRUM_COPIES = 3
-# Lanczos's method pays from this many rows, plus so many for each eigenvalue wanted.
-_FEWEST_LANCZOS, _ROWS_PER_PAIR = 250, 10
+# With fewer rows for each pair wanted, all pairs cost no more.
+_ROWS_PER_PAIR = 10
+_FEWEST_LANCZOS = 280
 
 
 def pivoted_cholesky(matrix: Array, tolerance: float) -> tuple[Array, NDArray[np.intp]]:
@@ -60,52 +63,28 @@ def leading_spectrum(matrix: Array, k: int) -> tuple[Array, Array]:
     step = max(n // (150 + 2 * k), 3)
     if _rank(probe := matrix[::step, ::step]) < len(probe) / 2:
         return spectrum(matrix)
-    if n >= _FEWEST_LANCZOS + _ROWS_PER_PAIR * k:
-        return _by_lanczos(matrix, k, unit)
-    wanted = {"range": "I", "il": n - k + 1, "iu": n, "lwork": 64 * n}
-    with serial_blas():
-        # In a tiny unit, bisection would lose the squares of small entries to underflow.
-        values, vectors, found, _, failed = dsyevx(matrix.T / unit, overwrite_a=1, **wanted)
-    if failed or found < k:  # it can lose its way in a cluster
-        return spectrum(matrix)
-    return unit * values[k - 1 :: -1], vectors[:, k - 1 :: -1]
+    # In a tiny unit, the squares of small entries would be lost to underflow.
+    found = None
+    if n >= _FEWEST_LANCZOS:
+        found = largest_pairs(lambda rows: symmetric_product(matrix, rows) / unit, n, k, n // 2)
+    with serial_blas(n):
+        values, vectors = found or top_pairs(np.divide(matrix, unit, out=matrix).T, k)
+    return unit * values, vectors
 
 
-def _by_lanczos(matrix: Array, k: int, unit: float) -> tuple[Array, Array]:
-    """Lanczos's method sees one direction of each eigenspace, so it can miss a repeated eigenvalue.
+def top_pairs(matrix: Array, k: int) -> tuple[Array, Array]:
+    """The top k eigenvalues, descending, and their vectors, in O(n³). Overwrites ``matrix``.
 
-    It is therefore run again beside the vectors found, until nothing larger is left.
+    The matrix is in Fortran order, and its largest entries are near 1.
     """
-    n = len(matrix)
-    values, vectors, rng = np.empty(0), np.empty((n, 0)), np.random.default_rng(0)
-
-    def multiply(v: Array) -> Array:
-        # Adding v makes ARPACK's relative tolerance an absolute one, for values near zero.
-        product: Array = dsymv(1 / unit, matrix.T, v, beta=1.0, y=v)
-        if len(values):
-            product -= np.einsum("ij,j", vectors, values * np.einsum("ij,i", vectors, v))
-        return product
-
-    def largest(count: int, tolerance: float, start: Array) -> tuple[Array, Array]:
-        operator = LinearOperator((n, n), multiply, dtype=np.float64)
-        found = eigsh(operator, count, which="LA", v0=start, tol=tolerance, maxiter=n // (k + 10))
-        return found[0] - 1, found[1]
-
-    try:
-        values, vectors = largest(k, 0.0, rng.standard_normal(n))
-        while True:
-            last, rounding = np.sort(values)[-k], ROUNDING * values.max()
-            value, vector = largest(
-                1, (1e-6 * last + rounding) / (1 + last), rng.standard_normal(n)
-            )
-            if value[0] <= last + 4 * rounding:
-                break
-            value, vector = largest(1, 0.0, vector[:, 0])
-            values, vectors = np.append(values, value), np.hstack([vectors, vector])
-    except ArpackError:  # the eigenvalues are too crowded to separate in less than O(n³)
-        return spectrum(matrix)
-    order = np.argsort(-values)
-    return unit * values[order], vectors[:, order]
+    n, diagonal = len(matrix), matrix.diagonal().copy()
+    solve = partial(scipy.linalg.eigh, matrix, overwrite_a=True, check_finite=False)
+    values, vectors = solve(subset_by_index=[n - k, n - 1])
+    if len(values) < k:  # bisection lost its way among equal values, but spared the upper half
+        require_memory(n**2, f"Telling {n:,} eigenvalues apart", "Use a wider kernel.")
+        np.fill_diagonal(matrix, diagonal)
+        values, vectors = solve(lower=False)
+    return values[::-1][:k], vectors[:, ::-1][:, :k]
 
 
 def _rank(matrix: Array) -> int:

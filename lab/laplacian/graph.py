@@ -3,19 +3,19 @@
 from typing import NamedTuple, Self
 
 import numpy as np
-import scipy.linalg
 from numpy.typing import ArrayLike
 from scipy.linalg.blas import dger
 from scipy.special import softmax
 lazy from sklearn.neighbors import NearestNeighbors
 
 from lab._checks import Array, count, positive
+from lab._lanczos import largest_pairs
+from lab._linalg import top_pairs
 from lab._memory import require_memory
+from lab._symmetric import symmetric_product
 from lab._threads import blocks, serial_blas
 from lab.kernels import Gaussian
 from lab.laplacian._barriers import cut_off, warn_unresolved
-from lab.laplacian._lanczos import largest_pairs
-from lab.laplacian._products import symmetric_product
 from lab.laplacian._sample import require_range
 from lab.laplacian.estimator import SpectralTransformer, orientation, require_rows
 
@@ -153,11 +153,4 @@ def _largest(W: Array, s: Array, c: Array, k: int) -> tuple[Array, Array]:
         return found
     W *= s
     W *= s[:, None]
-    W = dger(-1.0, c, c, a=W.T, overwrite_a=True)  # the layout that BLAS wants
-    diagonal = W.diagonal().copy()
-    values, vectors = scipy.linalg.eigh(W, subset_by_index=[n - k, n - 1], overwrite_a=True)
-    if len(values) < k:  # bisection lost its way among equal values, but spared the upper half
-        require_memory(n**2, f"So small a bandwidth on {n:,} rows", "Raise it.")
-        np.fill_diagonal(W, diagonal)
-        values, vectors = scipy.linalg.eigh(W, lower=False, overwrite_a=True)
-    return values[::-1][:k], vectors[:, ::-1][:, :k]
+    return top_pairs(dger(-1.0, c, c, a=W.T, overwrite_a=True), k)

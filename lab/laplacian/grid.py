@@ -12,11 +12,11 @@ from scipy.special import exprel, gammaln, softmax, xlogy
 lazy from scipy.integrate import solve_ivp
 
 from lab._checks import Array, Seed, as_finite, as_real, as_values, count
+from lab._lanczos import largest_pairs
 from lab._linalg import EPSILON
 from lab._memory import require_memory
 from lab._threads import blocks, parallel_map, serial_blas
-from lab.laplacian._lanczos import largest_pairs
-from lab.laplacian._products import factorise, inverse
+from lab.laplacian._sparse import factorise, inverse
 from lab.laplacian._tridiagonal import lowest_vectors
 
 # Where π is below this share of its peak, dividing an eigenvector by √π magnifies its rounding.

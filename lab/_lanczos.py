@@ -10,7 +10,6 @@ import numpy as np
 from scipy.linalg.lapack import dgeqrf, dgesvd, dorgqr
 
 from lab._checks import Array
-from lab._linalg import EPSILON
 from lab._memory import require_memory
 from lab._threads import serial_blas
 
@@ -51,7 +50,7 @@ def _room(k: int, b: int) -> int:
 
 
 def _allowed(values: Array) -> Array:
-    return _TOLERANCE * np.abs(values) + EPSILON * np.abs(values).max()
+    return _TOLERANCE * np.abs(values) + np.finfo(float).eps * np.abs(values).max()
 
 
 def _iterate(
