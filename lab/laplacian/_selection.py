@@ -6,8 +6,10 @@ and P the truth. No function has a ratio above P, so up to the noise of those ro
     |log p − log P| ≤ log P − (log q − |log p − log q|).
 
 The bracket is the score: whatever P is, the candidate with the best score has the best bound.
+Where few rows carry the energy, q is known to run low, and p is compared with a little more.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import cast
@@ -20,7 +22,7 @@ from lab._threads import parallel_map
 from lab.kernels import Gaussian, Kernel
 from lab.kernels.base import as_kernel
 from lab.laplacian._barriers import MissingRow, cut_off, steep_rows
-from lab.laplacian._bases import Basis, CenterBasis
+from lab.laplacian._bases import Basis, CenterBasis, unwrap
 from lab.laplacian._galerkin import Moments, moments, pool, quadratic, slowest_modes
 from lab.laplacian._levels import lifts
 from lab.laplacian._sample import N_FOLDS, Sample
@@ -31,9 +33,15 @@ from lab.laplacian.rotated import Rotated
 _GAIN = 1e-3
 # Penalties are these powers of ten times mean ‖∇φ‖²/‖φ‖², which has their unit.
 _DECADES = np.arange(-1.0, -12.0, -1.0)
+# The one to try first.
+_USUAL = 3
+# A score this far below the best is no accident, and a rougher candidate will not recover.
+_PLUNGE = 1.0
 # Beyond this share, a mode's shortfall on held-out rows is a sign of overfitting.
 _MOST_SHORTFALL = 0.3
 _MOST_STRETCH = 30.0
+# Length scales are tried an octave apart, so a shape that changes them by less is not new.
+_LEAST_CHANGE = 1.5
 # Each point of a normalised kernel stands for at least this many rows,
 _ROWS_PER_CORE = 15
 # and its slowest mode must be spread over this many: (Σf²)²/Σf⁴.
@@ -49,6 +57,8 @@ class Choice:
     data: Moments
     penalty: float
     score: float = -np.inf
+    # log p. No score with this kernel is higher, at this penalty or at a larger one.
+    bound: float = np.inf
 
     def beats(self, other: Choice) -> bool:
         return self.score > other.score + _GAIN
@@ -87,8 +97,10 @@ def choose(
             f"{len(sample.distinct)} sample(s) that differ. Add rows, or give both."
         )
     search = _Search(sample, penalty, n_modes)
-    kernel = search.best_kernel(plateaus, hint) if kernel is None else kernel
-    return search.validate(kernel, final=True)
+    if kernel is not None:
+        return search.validate(kernel, final=True)
+    best = search.best_kernel(plateaus, hint)
+    return search.validate(best.kernel, final=True, near=best.penalty)
 
 
 class _Search:
@@ -100,7 +112,7 @@ class _Search:
         # The slowest mode counts as much as all the others together.
         self.weights = np.r_[1.0, np.full(n_modes - 1, 1 / max(1, n_modes - 1))]
 
-    def best_kernel(self, plateaus: bool, hint: Array | None) -> Kernel:
+    def best_kernel(self, plateaus: bool, hint: Array | None) -> Choice:
         """The best Gaussian kernel: round, then shaped like the columns, then like the modes."""
         sample, d = self.sample, self.sample.X.shape[1]
         shapes = [np.full(d, sample.spread)]
@@ -114,7 +126,10 @@ class _Search:
             other = self._descend(np.minimum(hint / hint.min(), _MOST_STRETCH))
             best = other if other.score > best.score + 0.5 else best
         for _ in range(3 if d > 1 and np.isfinite(best.score) else 0):
-            other = self._descend(*self._shape_of_modes(best))
+            shape, axes = self._shape_of_modes(best)
+            if _distortion(best.kernel, shape, axes) < _LEAST_CHANGE:
+                break
+            other = self._descend(shape, axes)
             # The shape was learnt from the held-out rows too, which flatters it by about this.
             if other.score < best.score + np.sqrt(d / len(sample.distinct)):
                 break
@@ -122,10 +137,13 @@ class _Search:
         # On the line, the centres are dense enough for plain bumps to draw any step.
         if plateaus and d > 1 and sample.given is None and not sample.fourier:
             best = self._with_plateaus(best, shapes)
-        return best.kernel
+        return best
 
-    def validate(self, kernel: Kernel, final: bool = False) -> Choice:
-        """This kernel with its best penalty: on the pilot, or finely and on all rows."""
+    def validate(self, kernel: Kernel, final: bool = False, near: float | None = None) -> Choice:
+        """This kernel with its best penalty: on the pilot, or finely and on all rows.
+
+        ``near`` is the best on the pilot, if that is known.
+        """
         sample = self.sample
         basis = sample.basis(kernel)
         folds = sample.fold_moments(basis, sample.X if final else sample.pilot)
@@ -134,19 +152,15 @@ class _Search:
         probes = basis.values(self.missing.probes)
 
         def attempt(penalty: float) -> Choice:
-            score = self._score(splits, probes, basis.gram, penalty)
-            return Choice(kernel, basis, data, penalty, score)
+            scores = self._score(splits, probes, basis.gram, penalty)
+            return Choice(kernel, basis, data, penalty, *scores)
 
         if self.penalty is not None:
             return attempt(self.penalty)
-        unit = float(np.trace(data.energy) / (np.trace(basis.gram) or 1.0))
-        best = attempt(unit * 10 ** _DECADES[0])
-        for decade in _DECADES[1:]:
-            other = attempt(unit * 10**decade)
-            if other.beats(best):
-                best = other
-            elif np.isfinite(best.score) and other.penalty < best.penalty / 50:
-                break
+        if near is not None and len(sample.pilot) == len(sample.X):
+            best = attempt(near)
+        else:
+            best = _best_decade(attempt, np.trace(data.energy) / (np.trace(basis.gram) or 1.0))
         for penalty in best.penalty * 10 ** np.array([0.5, -0.5] if final else []):
             other = attempt(float(penalty))
             best = other if other.beats(best) else best
@@ -154,7 +168,9 @@ class _Search:
 
     def _score(
         self, splits: list[tuple[Moments, Moments]], probes: Array, gram: Array, penalty: float
-    ) -> float:
+    ) -> tuple[float, float]:
+        """The score, and its bound."""
+
         def held_out(split: tuple[Moments, Moments]) -> Array:
             """This fold's part of the fitted ratios, the variances, and both kinds of energy."""
             train, test = split
@@ -171,14 +187,14 @@ class _Search:
         parts = parallel_map(held_out, splits) if len(gram) > 64 else list(map(held_out, splits))
         fitted, variance, seen, missing = np.sum(parts, axis=0)
         if not (variance > 0).all():
-            return -np.inf
+            return -np.inf, np.inf
         p = np.minimum(fitted, self.ceiling)
         energy = np.maximum(seen + missing, variance / self.ceiling)
         q = variance / energy
         # q is too low by the missing row, and by about as much again for the noise in the mode.
         aim = q * (1 + np.minimum(2 * missing / energy, _MOST_SHORTFALL))
         scores = np.log(q / self.ceiling) - np.abs(np.log(p / aim))
-        return float(self.weights @ scores)
+        return float(self.weights @ scores), float(self.weights @ np.log(p / self.ceiling))
 
     def _descend(self, shape: Array, axes: Array | None = None) -> Choice:
         """The best multiple of the length scales ``shape``, halving from a nearly flat kernel."""
@@ -199,6 +215,9 @@ class _Search:
             other = attempt(multiple)
             if other.beats(best):
                 best, misses = other, 0
+            # Once no centre is redundant, a narrower kernel adds no functions either.
+            elif other.score < best.score - _PLUNGE and len(other.basis.gram) == sample.size:
+                break
             # Inside separate clusters the other modes may live on a much finer scale.
             elif np.isfinite(best.score) and not (self.n_modes > 1 and self._unresolved(best)):
                 misses += 1
@@ -270,8 +289,8 @@ class _Search:
         return best, max(tried, key=lambda trial: trial.score)
 
     def _same_mode(self, one: Choice, other: Choice) -> bool:
-        modes = [self._slowest(choice, self.sample.distinct) for choice in (one, other)]
-        return bool(abs(np.corrcoef(modes)[0, 1]) > 0.9)
+        f, g = (self._slowest(choice, self.sample.distinct) for choice in (one, other))
+        return bool(abs(f @ g) > 0.9 * np.linalg.norm(f) * np.linalg.norm(g))
 
     def _slowest(self, choice: Choice, rows: Array) -> Array:
         """The slowest mode at these rows, centred."""
@@ -293,6 +312,32 @@ class _Search:
         strengths, axes = np.linalg.eigh(flat.T @ flat)
         shape = 1 / np.sqrt(np.maximum(strengths / strengths[-1], _MOST_STRETCH**-2))
         return shape[::-1], axes[:, ::-1]
+
+
+def _best_decade(attempt: Callable[[float], Choice], unit: float) -> Choice:
+    """The best of the penalties, going down from the largest whose bound lets it win."""
+    penalties = [float(unit * 10**decade) for decade in _DECADES]
+    tried = {_USUAL: attempt(penalties[_USUAL])}
+    top = _USUAL
+    while top > 0 and tried[top].bound > max(choice.score for choice in tried.values()):
+        top -= 1
+        tried[top] = attempt(penalties[top])
+    best = tried[top]
+    for i in range(top + 1, len(penalties)):
+        other = tried[i] if i in tried else attempt(penalties[i])
+        if other.beats(best):
+            best = other
+        elif np.isfinite(best.score) and (
+            other.penalty < best.penalty / 50 or other.score < best.score - _PLUNGE
+        ):
+            break
+    return best
+
+
+def _distortion(kernel: Kernel, shape: Array, axes: Array) -> float:
+    """How unequally a Gaussian kernel must be stretched to take this shape along these axes."""
+    gaussian, turned, _, _ = unwrap(kernel, (axes * shape).T, axes)
+    return float(np.linalg.cond(turned * cast(Gaussian, gaussian)._inverse_scale(len(shape))))
 
 
 def _gaussian(scales: Array) -> Gaussian:
