@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any, Self, cast
 
 import numpy as np
@@ -20,9 +21,12 @@ from lab.laplacian._selection import Choice, choose
 from lab.laplacian.rotated import Oblique, Rotated
 from lab.regression._base import KernelRegressor
 from lab.regression._distinct import DistinctRows, merge_repeats, unit_of
+from lab.regression._selection import _CAUTION, probes, search_length_scale
 
 # With fewer distinct labels than this, leave-one-out cannot tell kernels apart.
 _ENOUGH_LABELS = 30
+# λ times the total variance. The norm then outweighs the energy of a wide kernel, not a narrow one.
+_FIRM_PENALTY = 0.1
 
 
 @dataclass(frozen=True)
@@ -31,7 +35,7 @@ class _Fit:
     smoothing: float
     coefficients: Array
     intercept: Array
-    error: float
+    errors: Array  # by leave-one-out, for each smoothing
 
     @property
     def centers(self) -> Array:
@@ -55,11 +59,15 @@ class LaplacianRegression(KernelRegressor):
     ----------
     kernel : Kernel, optional
         By default a Gaussian, as in :class:`KernelLaplacian`. If there are 30 labels or more, a
-        round one takes its place where that clearly lowers their leave-one-out error.
+        round one takes its place where that clearly lowers their leave-one-out error. As in
+        :class:`~lab.regression.KernelRidgeCV`, a fit that may swing in the tails counts as worse.
     smoothing : float, optional
         γ > 0, in the unit of X squared. A mode with eigenvalue ν is shrunk by 1/(1 + γν). By
         default the best by leave-one-out, up to the total variance of X.
-    centers, penalty, random_state
+    penalty : float, optional
+        λ ≥ 0. By default as in :class:`KernelLaplacian`; but if the labels choose the round
+        kernel and γ, it is 0.1 over the total variance of X, which holds f where rows are sparse.
+    centers, random_state
         As in :class:`KernelLaplacian`.
 
     Attributes
@@ -167,18 +175,41 @@ class LaplacianRegression(KernelRegressor):
         choice = choose(sample, self.kernel, self.penalty, n_modes, hint=hint)
         best = _ridge(choice, labels, smoothings)
         if self.kernel is None and len(labels.X) >= _ENOUGH_LABELS:
-            # The labels may vary where the slow modes do not, and on a finer scale.
-            gaussian: Any = getattr(choice.kernel, "kernel", choice.kernel)
-            scale, shortest, misses = sample.spread, np.min(gaussian.length_scale), 0
-            while misses < 3:
-                choice = choose(sample, Gaussian(scale), self.penalty, n_modes)
-                other = _ridge(choice, labels, smoothings)
-                if other.error < 0.9 * best.error:
-                    best, misses = other, 0
-                elif scale < shortest:
-                    misses += 1
-                scale /= 2
+            other = self._led_by_labels(sample, labels, smoothings, n_modes)
+            if _risk(other, labels) < 0.9 * _risk(best, labels):
+                return other
         return best
+
+    def _led_by_labels(
+        self, sample: Sample, labels: DistinctRows, smoothings: Array, n_modes: int
+    ) -> _Fit:
+        """The best round kernel, by the rule of kernel ridge regression.
+
+        The labels may vary where the slow modes do not, on a finer scale or a wider one. And the
+        λ that suits those modes is tiny, so it leaves f free to swing in a sparse tail, where
+        few rows feel its gradient. Here λ is large enough to hold f there.
+        """
+        penalty = self.penalty
+        if penalty is None and self.smoothing is None:
+            penalty = _FIRM_PENALTY / sample.spread**2
+
+        @lru_cache(maxsize=4)
+        def fit_at(scale: float) -> _Fit:
+            return _ridge(choose(sample, Gaussian(scale), penalty, n_modes), labels, smoothings)
+
+        def fit_of(kernel: Gaussian) -> _Fit:
+            return fit_at(float(np.ravel(kernel.length_scale)[0]))
+
+        kernel, _ = search_length_scale(
+            lambda kernel: fit_of(kernel).errors,
+            lambda kernel, smoothing: _noise_gain(fit_of(kernel).choice, labels, smoothing),
+            np.full(labels.X.shape[1], sample.spread),
+            labels.X[: sample.size],
+            smoothings,
+            len(labels.X),
+            (0.5,),
+        )
+        return fit_of(kernel)
 
     def _extra(self, X_unlabeled: ArrayLike) -> Array:
         names = getattr(self, "feature_names_in_", None)
@@ -193,19 +224,41 @@ class LaplacianRegression(KernelRegressor):
         return points
 
 
+def _features(choice: Choice, *point_sets: Array) -> tuple[Array, list[Array]]:
+    """R with RᵀR = B + λK, and the basis at these points in coordinates where that is I."""
+    basis = choice.basis
+    factor = scipy.linalg.cholesky(penalised_energy(choice.data, basis.gram, choice.penalty))
+    values = (basis.values(points) - basis.shift for points in point_sets)
+    return factor, [scipy.linalg.solve_triangular(factor, v.T, trans="T").T for v in values]
+
+
 def _ridge(choice: Choice, labels: DistinctRows, smoothings: Array) -> _Fit:
     """In coordinates where B + λK is the identity, the problem is ordinary ridge regression."""
-    basis, n = choice.basis, len(labels.X)
-    factor = scipy.linalg.cholesky(penalised_energy(choice.data, basis.gram, choice.penalty))
-    centred = basis.values(labels.X) - basis.shift
-    features = scipy.linalg.solve_triangular(factor, centred.T, trans="T").T
+    (factor, [features]), n = _features(choice, labels.X), len(labels.X)
     # Features have the unit of X; the solver's thresholds expect none.
     unit = smoothings[0]
-    ridge = RidgeCV(n * smoothings / unit, gcv_mode="svd")
+    ridge = RidgeCV(n * smoothings / unit, gcv_mode="svd", store_cv_results=True)
     ridge.fit(features / np.sqrt(unit), labels.y, n * labels.weights)
     weights = ridge.coef_.reshape(labels.y.shape[1], -1).T / np.sqrt(unit)
     a = scipy.linalg.solve_triangular(factor, weights)
-    error = labels.scatter - float(ridge.best_score_)
-    return _Fit(
-        choice, float(ridge.alpha_ * unit / n), a, ridge.intercept_ - basis.shift @ a, error
-    )
+    errors = labels.scatter + ridge.cv_results_.reshape(-1, len(smoothings)).mean(axis=0)
+    smoothing = float(ridge.alpha_ * unit / n)
+    return _Fit(choice, smoothing, a, ridge.intercept_ - choice.basis.shift @ a, errors)
+
+
+def _risk(fit: _Fit, labels: DistinctRows) -> float:
+    """The error, raised as in :func:`search_length_scale` if the fit may swing far out."""
+    n, error = len(labels.X), float(fit.errors.min())
+    noise = error * _noise_gain(fit.choice, labels, fit.smoothing)
+    return error * (1 + noise) ** (_CAUTION / n)
+
+
+def _noise_gain(choice: Choice, labels: DistinctRows, smoothing: float) -> float:
+    """The fit's mean variance at the probes over that of y, if yᵢ has noise of variance 1/(nwᵢ)."""
+    w = labels.weights
+    _, (features, far) = _features(choice, labels.X, probes(labels.X, w @ labels.X))
+    mean = w @ features
+    _, sizes, axes = np.linalg.svd(np.sqrt(w)[:, None] * (features - mean), full_matrices=False)
+    shares = (far - mean) @ axes.T * (sizes / (sizes**2 + smoothing))
+    variance = np.mean(w @ (labels.y - labels.mean) ** 2) + labels.scatter
+    return float((1 + w @ np.sum(shares**2, axis=1)) / len(w) / (variance or 1.0))

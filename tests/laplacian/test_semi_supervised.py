@@ -6,6 +6,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from lab.kernels import Gaussian
 from lab.laplacian import LaplacianRegression
+from lab.regression import KernelRidgeCV
 
 
 @parametrize_with_checks([LaplacianRegression(Gaussian(5.0), centers=30, penalty=1e-3)])
@@ -44,6 +45,31 @@ def test_many_labels_find_fine_structure_in_any_unit(rng):
     found = predict(rows)
     assert np.median(np.abs(found - truth)) < 0.06
     assert_allclose(predict(1e-6 * (rows + 100)), found, atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    "target",
+    [lambda a, b: np.log(a) + np.sin(np.log(b)), lambda a, b: a - b / 2],
+    ids=["curved", "linear"],
+)
+def test_skewed_columns_are_fitted_as_well_as_by_ridge_regression(rng, target):
+    ratios = []
+    for rows in rng.lognormal(size=(8, 2000, 3)):
+        truth = target(*rows.T[:2])
+        X, y = rows[:150], truth[:150] + 0.3 * rng.normal(size=150)
+        ours = LaplacianRegression(centers=100, random_state=0).fit(X, y, rows[150:500])
+        errors = [m.predict(rows[500:]) - truth[500:] for m in (ours, KernelRidgeCV().fit(X, y))]
+        ratios.append(np.divide(*np.mean(np.square(errors), axis=1)))
+    assert np.exp(np.mean(np.log(ratios))) < 1.5
+
+
+def test_many_noisy_labels_still_gain_from_the_unlabelled_rows(rng):
+    t, arm = 8 * np.sqrt(rng.uniform(0.1, 1, 1500)), np.tile([-1, 1], 750)
+    X = (t * arm)[:, None] * np.column_stack([np.cos(t), np.sin(t)])
+    X += 0.2 * rng.normal(size=X.shape)
+    y = arm[:40] + 0.3 * rng.normal(size=40)
+    model = LaplacianRegression(random_state=0).fit(X[:40], y, X[40:])
+    assert np.mean((model.predict(X) - arm) ** 2) < 0.3**2 / 2
 
 
 @pytest.mark.parametrize("units", [[1, 1e3], [1e170, 1e170], [1e-170, 1e-170], [1e170, 1e-170]])
