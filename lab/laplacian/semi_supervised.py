@@ -21,7 +21,7 @@ from lab.laplacian._selection import Choice, choose
 from lab.laplacian.rotated import Oblique, Rotated
 from lab.regression._base import KernelRegressor
 from lab.regression._distinct import DistinctRows, merge_repeats, unit_of
-from lab.regression._selection import _CAUTION, probes, search_length_scale
+from lab.regression._selection import probes, search_length_scale, swing_factor
 
 # With fewer distinct labels than this, leave-one-out cannot tell kernels apart.
 _ENOUGH_LABELS = 30
@@ -250,7 +250,7 @@ def _risk(fit: _Fit, labels: DistinctRows) -> float:
     """The error, raised as in :func:`search_length_scale` if the fit may swing far out."""
     n, error = len(labels.X), float(fit.errors.min())
     noise = error * _noise_gain(fit.choice, labels, fit.smoothing)
-    return error * (1 + noise) ** (_CAUTION / n)
+    return error * swing_factor(noise, n)
 
 
 def _noise_gain(choice: Choice, labels: DistinctRows, smoothing: float) -> float:

@@ -115,6 +115,11 @@ def probes(X: Array, mean: Array) -> Array:
     return mean + _STRETCH * (X - mean)
 
 
+def swing_factor(noise: float, n_validated: int) -> float:
+    """What an error is multiplied by, if the fit has this relative variance at the probes."""
+    return float((1 + noise) ** min(_CAUTION / n_validated, 1.0))
+
+
 def search_length_scale(
     errors_of: Callable[[Gaussian], Array],
     gain_of: Callable[[Gaussian, float], float],
@@ -153,7 +158,7 @@ def search_length_scale(
                 return leader
             i = unprobed.pop(leader)
             noise = errors[leader][i] * gain_of(Gaussian(base * 2.0**leader), penalties[i])
-            scores[leader] *= (1 + noise) ** min(_CAUTION / n_validated, 1.0)
+            scores[leader] *= swing_factor(noise, n_validated)
 
     best = best_among(*np.arange(lowest_octave(centers, base), 4.0))
     for step in refinements:
