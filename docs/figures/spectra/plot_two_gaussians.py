@@ -31,7 +31,8 @@ sigma = 0.1
 # The truth and the estimates
 # ---------------------------
 # The estimator warns when the values of its slowest mode fall into two groups with almost
-# nothing between them. We record each warning beside the estimate.
+# nothing between them, or when fewer than 75 draws carry that mode's energy. We record each
+# warning beside the estimate.
 
 
 def truth(a):
