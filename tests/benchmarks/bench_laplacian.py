@@ -310,6 +310,7 @@ CASES = {
     "`Rotated` Gram, n = 4,000, d = 10": partial(rotated, 4000, 10),
     "`GraphLaplacian.fit`, n = 4,000, d = 3": partial(graph, 4000, 3, 0.3, "SciPy"),
     "`GraphLaplacian.fit`, n = 2,000, d = 20": partial(graph, 2000, 20, 1.5, "scikit-learn"),
+    "`GraphLaplacian.fit`, n = 400, d = 3": partial(graph, 400, 3, 0.3, "SciPy", 1),
     "`GraphLaplacian.fit`, n = 150, d = 2": partial(graph, 150, 2, 0.4, "SciPy", 1),
     "`GraphLaplacian.transform`, 10,000 rows, n = 2,000": partial(graph_transform, 2000, 10_000),
     "`GridGenerator.spectrum`, 150 × 150 cells": partial(grid, 150, 2),

@@ -9,7 +9,15 @@ import numpy as np
 from harness import Pair
 from numpy.testing import assert_allclose
 
-from lab.sampling import mala, position_dependent_mala, psgld, random_walk_metropolis, sgld, ula
+from lab.sampling import (
+    Run,
+    mala,
+    position_dependent_mala,
+    psgld,
+    random_walk_metropolis,
+    sgld,
+    ula,
+)
 
 jax.config.update("jax_enable_x64", True)
 
@@ -70,6 +78,51 @@ def against_blackjax(d, n_draws, target, n_chains=N_CHAINS):
     theirs = with_blackjax(kernel, starts(d, n_chains), n_draws)
     mine = partial(ours, compiled_normal, d, n_draws, n_chains)
     return Pair(mine, theirs, "BlackJAX", same_law, target, compiles=True)
+
+
+def tuned(n=500, d=20, n_draws=12_000):
+    """Defaults against NUTS and its window adaptation. lab must give as many effective draws.
+
+    The columns are correlated and their scales span a factor of 100, so both sides must adapt.
+    """
+    rng = np.random.default_rng(0)
+    X = (rng.standard_normal((n, d)) + rng.standard_normal((n, 1))) * np.geomspace(0.1, 10, d)
+    y = rng.random(n) < 1 / (1 + np.exp(-X @ (rng.standard_normal(d) / X.std(axis=0)) / 2))
+    Z = np.where(y[:, None], X, -X)
+
+    @numba.njit(fastmath=True)
+    def posterior(w):
+        margins = Z @ w
+        odds = np.exp(-np.abs(margins))
+        level = np.sum(np.minimum(margins, 0) - np.log1p(odds)) - w @ w / 200
+        return level, (np.where(margins > 0, odds, 1.0) / (1 + odds)) @ Z - w / 100
+
+    def log_density(w):
+        return jax.nn.log_sigmoid(Z @ w).sum() - w @ w / 200
+
+    def chain(key):
+        adapt = blackjax.window_adaptation(blackjax.nuts, log_density, False)
+        first, second = jax.random.split(key)
+        (state, settings), _ = adapt.run(first, jax.numpy.zeros(d), 1000)
+        kernel = blackjax.nuts(log_density, **settings)
+
+        def step(state, key):
+            state, _ = kernel.step(key, state)
+            return state, state.position
+
+        return jax.lax.scan(step, state, jax.random.split(second, 1000))[1]
+
+    # One chain after another, since in step they would all wait for the deepest tree.
+    chains = jax.jit(partial(jax.lax.map, chain))
+    keys = jax.random.split(jax.random.key(0), N_CHAINS)
+
+    def check(ours, draws):
+        a, b = ours.summary(), Run(draws, 1.0, np.ones(N_CHAINS)).summary()
+        assert a.ess.min() >= b.ess.min(), (a.ess.min(), b.ess.min())
+        assert (np.abs(a.mean - b.mean) < 4.5 * np.hypot(a.mcse, b.mcse)).all()
+
+    mine = partial(mala, posterior, np.zeros(d), n_draws, **OPTIONS)
+    return Pair(mine, lambda: np.asarray(chains(keys)), "BlackJAX's NUTS", check, compiles=True)
 
 
 def random_walk(d, n_draws, target=2):
@@ -192,6 +245,7 @@ CASES = {
     "MALA, one chain, d = 1": partial(against_blackjax, 1, 200_000, 2, 1),
     "MALA, 256 chains, d = 10": partial(against_blackjax, 10, 2000, 2, 256),
     "MALA, 2,000 draws, d = 5": partial(against_blackjax, 5, 2000, 1),
+    "MALA with tuning, logistic posterior, d = 20": tuned,
     "ULA, d = 10": partial(unadjusted, 10, 50_000),
     "ULA, 2,000 draws, d = 5": partial(unadjusted, 5, 2000, 1),
     "Random-walk Metropolis, d = 10": partial(random_walk, 10, 50_000),

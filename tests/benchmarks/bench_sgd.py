@@ -65,7 +65,7 @@ def one_pass(n, block=500):
     return Pair(ours, peer, "NumPy and scikit-learn", check, memory=True)
 
 
-def logistic(n_steps, batch_size, target=2, n=10_000, d=20):
+def logistic(n_steps, batch_size, target=2, sampling="cyclic", n=10_000, d=20):
     X, y, _ = regression_data(n, d)
     Z = X * np.sign(y)[:, None]
 
@@ -82,16 +82,20 @@ def logistic(n_steps, batch_size, target=2, n=10_000, d=20):
         return g
 
     def ours():
-        options = {"batch_size": batch_size, "sampling": "cyclic", "keep": [n_steps]}
+        options = {"batch_size": batch_size, "sampling": sampling, "keep": [n_steps], "rng": 0}
         return stochastic_gradient_descent(gradient, np.zeros(d), n, 0.01, n_steps, **options)[0]
 
     optimiser = optax.sgd(0.01)
 
     @jax.jit
     def scan(Z):
+        # Drawn all at once, which is faster than a key for each step.
+        drawn = jax.random.randint(jax.random.key(0), (n_steps, batch_size), 0, n, np.int32)
+
         def step(t, carry):
             x, state = carry
-            batch = Z[(t * batch_size + jax.numpy.arange(batch_size)) % n]
+            in_turn = (t * batch_size + jax.numpy.arange(batch_size)) % n
+            batch = Z[in_turn if sampling == "cyclic" else drawn[t]]
             g = jax.grad(lambda x: jax.nn.softplus(-batch @ x).mean())(x)
             update, state = optimiser.update(g, state)
             return optax.apply_updates(x, update), state
@@ -99,7 +103,11 @@ def logistic(n_steps, batch_size, target=2, n=10_000, d=20):
         x = jax.numpy.zeros(d)
         return jax.lax.fori_loop(0, n_steps, step, (x, optimiser.init(x)))[0]
 
-    check = partial(assert_allclose, atol=1e-8)
+    def check(*ends):
+        if sampling == "cyclic":
+            assert_allclose(*ends, atol=1e-8)
+        assert_allclose(*(np.logaddexp(0, -Z @ x).mean() for x in ends), rtol=0.02)
+
     return Pair(ours, lambda: np.asarray(scan(Z)), "Optax", check, target, compiles=True)
 
 
@@ -139,6 +147,9 @@ CASES = {
     "`KernelSGD.fit`, n = 20,000, one pass": partial(one_pass, 20_000),
     "`stochastic_gradient_descent`, logistic, d = 20, batches of 1": partial(logistic, 10**6, 1),
     "`stochastic_gradient_descent`, logistic, d = 20, batches of 32": partial(logistic, 10**5, 32),
+    "`stochastic_gradient_descent`, logistic, d = 20, random batches of 32": partial(
+        logistic, 10**5, 32, sampling="replacement"
+    ),
     "`stochastic_gradient_descent`, logistic, 1,000 batches of 32": partial(logistic, 1000, 32, 1),
     "`stochastic_gradient_descent`, Python gradient, d = 20": partial(in_python, 5000, 20, 10),
     "`gradient_descent`, Python gradient, d = 784": partial(in_python, 1000, 784, 200),

@@ -27,6 +27,7 @@ SUBJECTS = {
     "bench_sgd": "Gradient descent and SGD",
     "bench_sde": "Differential equations and least squares",
     "bench_sampling": "Sampling",
+    "bench_one_core": "Sampling on one core",
     "bench_laplacian": "Laplacians",
     "bench_start": "Imports and first calls",
     "bench_growth": "At ten times the size",
