@@ -23,6 +23,8 @@ from lab.laplacian._tridiagonal import lowest_vectors
 _FAINT = 1e-10
 # Rates grow with the rise in V, and multiply the square of an eigenvector's rounding.
 _STEEPEST = 1e18
+# In the inverse, the rounding of the first eigenvalue spoils one that is so many times smaller.
+_WIDEST_SPREAD = 1e8
 # On a line and on a rectangle, an implicit solver costs about as much as following so many jumps.
 _MOST_JUMPS = 3_000, 100_000
 
@@ -145,13 +147,19 @@ class GridGenerator:
     def _lowest(self, k: int) -> Array:
         """The first k eigenvectors of √π(−Q)/√π, which is symmetric by reversibility."""
         n, couplings = len(self.points), -np.sqrt(self._forth) * np.sqrt(self._back)
+        unit = np.sum(self._widths**-2.0)
+        leaving, couplings = self._leaving / unit, couplings / unit
         if len(self.shape) == 1:
-            unit = self._widths[0] ** -2
-            return lowest_vectors(self._leaving / unit, couplings / unit, k)
-        H = self._assemble(self._leaving + self._diameter**-2, couplings, couplings)
-        # H is its own transpose, which has the layout that SuperLU wants.
-        if found := largest_pairs(inverse(H.T), n, k, budget=10 * n):
-            return found[1]
+            return lowest_vectors(leaving, couplings, k)
+        shift = self._diameter**-2 / unit
+        while True:
+            H = self._assemble(leaving + shift, couplings, couplings)
+            # H is its own transpose, which has the layout that SuperLU wants.
+            if not (found := largest_pairs(inverse(H.T), n, k, budget=10 * n)):
+                break
+            if found[0][0] < _WIDEST_SPREAD * found[0][-1]:
+                return found[1]
+            shift *= _WIDEST_SPREAD**0.5
         require_memory(3 * n**2, f"Finding {k:,} eigenfunctions", "Ask for fewer.")
         return scipy.linalg.eigh(H.toarray())[1][:, :k]
 

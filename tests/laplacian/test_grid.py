@@ -86,6 +86,23 @@ def test_every_copy_of_the_eigenvalues_of_a_square():
     assert_allclose(functions.T @ functions / 1600, np.eye(45), atol=1e-12)
 
 
+@pytest.mark.parametrize(("reach", "rtol"), [(300, 1e-11), (3000, 1e-10), (10_000, 1e-4)])
+def test_eigenvalues_of_very_different_sizes_are_sums_of_those_on_the_line(reach, rtol):
+    def potential(x):
+        return 4 * np.sum((x**2 - 1) ** 2, axis=1)
+
+    line = np.r_[0, GridGenerator(potential, (-reach, reach), 30).spectrum(12)[0]]
+    plane = GridGenerator(potential, [(-reach, reach)] * 2, 30).spectrum(12)[0]
+    assert_allclose(plane, np.sort(np.add.outer(line, line).ravel())[1:13], rtol=rtol)
+
+
+@pytest.mark.parametrize("side", [1e-100, 1e100])
+@pytest.mark.parametrize("d", [1, 2])
+def test_a_flat_box_in_any_unit(side, d):
+    constant = GridGenerator(lambda x: 0 * x[:, 0], [(0, side)] * d, 30).poincare_constant()
+    assert_allclose(constant, (side / 60 / np.sin(np.pi / 60)) ** 2, rtol=1e-12)
+
+
 def test_the_tails_in_the_plane_are_those_on_the_line():
     values, functions = GridGenerator(lambda x: x**2 / 2, (-12, 12), 60).spectrum(2)
     plane = GridGenerator(lambda x: (x**2 / 2) @ [1, 9], [(-12, 12), (-4, 4)], 60).spectrum(2)
