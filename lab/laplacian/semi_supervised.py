@@ -23,8 +23,9 @@ from lab.regression._base import KernelRegressor
 from lab.regression._distinct import DistinctRows, merge_repeats, unit_of
 from lab.regression._selection import probes, search_length_scale, swing_factor
 
-# With fewer distinct labels than this, leave-one-out cannot tell kernels apart.
-_ENOUGH_LABELS = 30
+# From so many distinct labels, another kernel wins if it cuts their risk to this share. On a few
+# labels, leave-one-out can expose a fit that swings wildly, but cannot judge a close contest.
+_SHARES = {30: 0.9, 5: 0.25}
 # λ times the total variance. The norm then outweighs the energy of a wide kernel, not a narrow one.
 _FIRM_PENALTY = 0.1
 
@@ -58,9 +59,10 @@ class LaplacianRegression(KernelRegressor):
     Parameters
     ----------
     kernel : Kernel, optional
-        By default a Gaussian, as in :class:`KernelLaplacian`. If there are 30 labels or more, a
-        round one takes its place where that clearly lowers their leave-one-out error. As in
-        :class:`~lab.regression.KernelRidgeCV`, a fit that may swing in the tails counts as worse.
+        By default a Gaussian, as in :class:`KernelLaplacian`. A round one takes its place if
+        that lowers the leave-one-out error of 30 labels or more by a tenth, or that of 5 or more
+        by three quarters. As in :class:`~lab.regression.KernelRidgeCV`, a fit that may swing in
+        the tails counts as worse.
     smoothing : float, optional
         γ > 0, in the unit of X squared. A mode with eigenvalue ν is shrunk by 1/(1 + γν). By
         default the best by leave-one-out, up to the total variance of X.
@@ -174,9 +176,10 @@ class LaplacianRegression(KernelRegressor):
         n_modes = int(np.clip(min(len(sample.distinct) // 20, sample.size // 4), 1, 5))
         choice = choose(sample, self.kernel, self.penalty, n_modes, hint=hint)
         best = _ridge(choice, labels, smoothings)
-        if self.kernel is None and len(labels.X) >= _ENOUGH_LABELS:
+        shares = [share for fewest, share in _SHARES.items() if len(labels.X) >= fewest]
+        if self.kernel is None and shares:
             other = self._led_by_labels(sample, labels, smoothings, n_modes)
-            if _risk(other, labels) < 0.9 * _risk(best, labels):
+            if _risk(other, labels) < max(shares) * _risk(best, labels):
                 return other
         return best
 

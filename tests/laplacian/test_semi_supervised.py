@@ -110,6 +110,14 @@ def test_four_labels_colour_two_arcs(rng, units):
     assert np.mean(np.sign(model.predict(X)) == arc) > 0.99
 
 
+def test_twenty_labels_do_better_than_predicting_zero(rng):
+    for _ in range(20):
+        X, unlabelled, Z = (rng.normal(size=(n, 1)) for n in (20, 200, 2000))
+        y = np.sin(3 * X[:, 0]) + 0.1 * rng.normal(size=20)
+        model = LaplacianRegression(random_state=0).fit(X, y, unlabelled)
+        assert np.mean((model.predict(Z) - np.sin(3 * Z[:, 0])) ** 2) < 0.5
+
+
 def test_bad_input(rng):
     X, y = pd.DataFrame(rng.random((20, 2)), columns=["a", "b"]), rng.random(20)
     for model, arguments, message in [
