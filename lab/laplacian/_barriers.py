@@ -48,6 +48,18 @@ def cut_off(values: Array, n_distinct: int) -> float:
     return float(0.5 - abs(0.5 - share[steps.argmax()]))
 
 
+def follows_split_column(sample: Sample, values: Array) -> bool:
+    """Whether these values on the pilot follow a column that is :func:`cut_off`, such as a flag.
+
+    A fitted mode fades in the tails of the other columns, and those rows hide its own step.
+    """
+    covariances = (values - values.mean()) @ (sample.pilot - sample.origin) / len(values)
+    close = np.abs(covariances) > 0.9 * values.std() * sample.spreads
+    columns = np.flatnonzero(close & (sample.spreads > 0))
+    n = len(sample.distinct)
+    return any(cut_off(sample.pilot[:, j], n) and cut_off(sample.X[:, j], n) for j in columns)
+
+
 def warn_unresolved(gap: float) -> None:
     """Tell the caller of ``fit`` not to trust the first eigenvalue."""
     warnings.warn(

@@ -12,8 +12,15 @@ from lab._estimators import validated
 from lab._memory import require_memory
 from lab._threads import serial_blas
 from lab.kernels import Kernel
-from lab.laplacian._barriers import cut_off, few_steep_rows, warn_few_rows, warn_unresolved
-from lab.laplacian._galerkin import slowest_modes
+from lab.laplacian._barriers import (
+    cut_off,
+    few_steep_rows,
+    follows_split_column,
+    warn_few_rows,
+    warn_unresolved,
+)
+from lab.laplacian._galerkin import moments, slowest_modes
+from lab.laplacian._rounding import rounding_steps, unrounded
 from lab.laplacian._sample import Sample
 from lab.laplacian._selection import choose
 
@@ -51,6 +58,9 @@ class KernelLaplacian(SpectralTransformer):
 
     The span limits what can be found. A barrier that is too long or too intricate for the
     centres to outline makes the Poincaré constant too low, with no warning.
+
+    If rounding has made many rows equal, the default kernel is chosen on a copy of X in which each
+    value is spread over its cell. The fit itself is to the rows as given.
 
     Parameters
     ----------
@@ -122,11 +132,18 @@ class KernelLaplacian(SpectralTransformer):
         points, n_modes = self._training_points(X), count(self.n_components, "n_components")
         sample = Sample(points, self.centers, self.basis, self.random_state)
         require_rows(len(sample.distinct), n_modes)
+        # Validation takes equal rows for copies. If rounding made them, it would smooth too much.
+        tied = self.kernel is None and len(sample.distinct) < 0.9 * len(sample.pilot)
+        if tied and (steps := rounding_steps(points)).any():
+            rng = np.random.default_rng(self.random_state)
+            sample = Sample(unrounded(points, steps, rng), self.centers, self.basis, rng)
         with serial_blas(sample.size):
-            slowest = self._solve(sample, n_modes)
+            slowest = self._solve(sample, points, n_modes)
         # The rows left out of the pilot may yet bridge a step.
         first, gap, n = self.dual_coef_[:, :1], self.eigenvalues_[0], len(sample.distinct)
-        if cut_off(slowest, n) and cut_off(self._basis.apply(points, first)[:, 0], n):
+        if follows_split_column(sample, slowest) or (
+            cut_off(slowest, n) and cut_off(self._basis.apply(points, first)[:, 0], n)
+        ):
             warn_unresolved(gap)
         elif self.kernel is None or self.penalty is None:
             with serial_blas():
@@ -135,10 +152,11 @@ class KernelLaplacian(SpectralTransformer):
                 warn_few_rows(gap, n_rows)
         return self
 
-    def _solve(self, sample: Sample, n_modes: int) -> Array:
+    def _solve(self, sample: Sample, points: Array, n_modes: int) -> Array:
         """Set the fitted attributes, and return the slowest mode on the pilot."""
         choice = choose(sample, self.kernel, self.penalty, n_modes, plateaus=True)
-        basis, data = choice.basis, choice.data
+        basis = choice.basis
+        data = choice.data if sample.X is points else moments(basis, points)
         eigenvalues, a = slowest_modes(data, basis.gram, choice.penalty, n_modes)
         if len(eigenvalues) < n_modes:
             raise ValueError(

@@ -10,6 +10,7 @@ from lab._checks import Array, Seed, as_points, as_real, positive
 from lab._memory import require_memory
 from lab.kernels import Kernel
 from lab.kernels.base import as_kernel
+from lab.laplacian._rounding import rounding_steps
 from lab.laplacian.estimator import KernelLaplacian
 
 _BATCHES = 40
@@ -110,6 +111,8 @@ def estimate_poincare(X: ArrayLike, rng: Seed = None) -> PoincareEstimate:
     influence = (influence - influence.mean()) / len(points)
 
     groupings = [np.unique(points, axis=0, return_inverse=True)[1].ravel()]
+    if groupings[0].max() + 1 < len(points) and rounding_steps(points).any():
+        groupings = [np.arange(len(points))]  # equal rows are ties, not copies
     steps = np.diff(points, axis=0)
     if not ((steps >= 0).all(axis=0) ^ (steps <= 0).all(axis=0)).any():
         groupings.append(np.arange(len(points)) * _BATCHES // len(points))

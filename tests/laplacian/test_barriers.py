@@ -6,7 +6,13 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from lab.laplacian import GridGenerator, UnresolvedGapWarning, poincare_constant
+from lab.laplacian import (
+    GridGenerator,
+    KernelLaplacian,
+    UnresolvedGapWarning,
+    estimate_poincare,
+    poincare_constant,
+)
 
 quiet = pytest.mark.filterwarnings("ignore::lab.laplacian.UnresolvedGapWarning")
 
@@ -50,6 +56,39 @@ def test_the_warning_counts_the_distinct_rows_on_the_barrier(rng, copies):
     counted = int(re.search(r"about (\d+) distinct", str(caught[0].message))[1])
     energies = true_mode(law, x)[1]
     assert_allclose(counted, energies.sum() ** 2 / np.sum(energies**2), rtol=0.4)
+
+
+def test_rounded_draws_count_separately(rng):
+    law = well(4)
+    x = law.sample(30_000, rng)
+    with pytest.warns(UnresolvedGapWarning, match="on a barrier"):
+        poincare_constant(x[:1000].round(1), rng)
+    rounded, exact = estimate_poincare(x.round(1), rng), estimate_poincare(x, rng)
+    assert_allclose(rounded.value, exact.value, rtol=0.07)
+    assert_allclose(rounded.standard_error, exact.standard_error, rtol=0.5)
+
+
+def test_a_fit_to_rounded_rows_is_to_those_rows_in_any_order(rng):
+    X = rng.normal(0, [1.0, 0.5], (2000, 2)).round(1)
+    first, second = (
+        KernelLaplacian(None, 2, 40, random_state=0).fit(rows) for rows in (X, X[::-1])
+    )
+    assert_allclose(first.eigenvalues_, second.eigenvalues_, rtol=1e-6)
+    assert_allclose(np.cov(first.transform(X).T, bias=True), np.eye(2), atol=1e-6)
+
+
+def test_copies_of_rows_with_one_rounded_column_still_count_once(rng):
+    X = np.column_stack([well(4).sample(1600, rng), rng.normal(0, 0.4, 1600).round(1)])
+    with pytest.warns(UnresolvedGapWarning):
+        poincare_constant(np.tile(X, (10, 1)), rng)
+
+
+@pytest.mark.parametrize("decimals", [0, 9])
+def test_a_flag_beside_a_wide_column_is_reported(rng, decimals):
+    for _ in range(3):
+        X = np.column_stack([rng.normal(40, 10, 3000).round(decimals), rng.integers(2, size=3000)])
+        with pytest.warns(UnresolvedGapWarning, match="almost no rows"):
+            poincare_constant(X, rng)
 
 
 def test_a_long_tail_is_reported(rng):
