@@ -16,6 +16,8 @@ from lab.laplacian._sample import Sample
 _LARGEST_STEP = 1 / 16
 # A hole may be chance if its radius is no more than the reach of this many rows at its edge.
 _NEIGHBOURS = 12
+# A hole less likely than this is real. Even a tiny charge would outweigh the energy of a plateau.
+_REAL_HOLE = 0.01
 # A step can be much narrower than the hole that it crosses, so slopes are measured in pieces.
 _MOST_PIECES = 8
 # A gap that rests on k rows has a relative error of about 1/√k. A sample that has too many on a
@@ -127,9 +129,10 @@ class MissingRow:
         starts, chords = nodes[tree.row], nodes[tree.col] - nodes[tree.row]
         along = np.vstack([standard(starts + share * chords) for share in (0.5, 0.25, 0.75)])
         radii, nearest = (found.reshape(3, -1) for found in neighbours.kneighbors(along, 1))
-        # The sparser of the two rims decides.
+        # Both rims count, since one side of a barrier may be much the denser.
         spacings = neighbours.kneighbors(rows[nearest[1:].ravel()])[0][:, -1].reshape(2, -1)
-        chance = np.exp(-((radii[0] / np.maximum(spacings.max(axis=0), 1e-12)) ** 4))
+        chance = np.exp(-((radii[0] / np.maximum(spacings.mean(axis=0), 1e-12)) ** 4))
+        chance[chance < _REAL_HOLE] = 0.0
 
         # The probes walk along each edge in turn. The jump to the next edge has no weight.
         pieces = np.minimum(np.round(2.1 * tree.data / np.median(tree.data)), _MOST_PIECES)

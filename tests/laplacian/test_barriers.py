@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
+from lab.kernels import Gaussian
 from lab.laplacian import (
     GridGenerator,
     KernelLaplacian,
@@ -89,6 +90,16 @@ def test_a_flag_beside_a_wide_column_is_reported(rng, decimals):
         X = np.column_stack([rng.normal(40, 10, 3000).round(decimals), rng.integers(2, size=3000)])
         with pytest.warns(UnresolvedGapWarning, match="almost no rows"):
             poincare_constant(X, rng)
+
+
+@quiet
+@pytest.mark.parametrize("seed", range(8))
+def test_the_holes_between_sparse_circles_are_not_taken_for_chance(seed):
+    rng = np.random.default_rng(seed)
+    radii, angles = rng.integers(1, 5, 2000), rng.uniform(0, 2 * np.pi, 2000)
+    X = radii[:, None] * np.column_stack([np.cos(angles), np.sin(angles)])
+    model = KernelLaplacian(Gaussian(0.75), 5, random_state=rng).fit(X)
+    assert model.eigenvalues_[2] < 1e-6  # four pieces have three modes of no energy
 
 
 def test_a_long_tail_is_reported(rng):
