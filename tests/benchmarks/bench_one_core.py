@@ -1,6 +1,6 @@
 """Rows against JAX again, with the process held to one core.
 
-On two cores JAX hands the parts of each step from thread to thread, and that can slow it down.
+In low dimension JAX's loops are faster that way than on two cores.
 """
 
 from dataclasses import replace
