@@ -135,7 +135,7 @@ class GridGenerator:
         while True:
             require_memory(6 * n * (k + 10), f"Finding {k:,} eigenfunctions", "Ask for fewer.")
             with serial_blas(k):
-                values, vectors = self._separate(self._lowest(k + 1))
+                values, vectors = self._separate(self._lowest(k + 1, unit))
             # A mode that is left out, of eigenvalue ν, adds up to rounding²/ν to the others.
             # So where deep wells make several tiny eigenvalues, all of them must be found.
             rounding = 4 * EPSILON * unit
@@ -144,10 +144,9 @@ class GridGenerator:
                 return values[:wanted], vectors[:, :wanted]
             k = min(2 * k + 1, n - 1)
 
-    def _lowest(self, k: int) -> Array:
+    def _lowest(self, k: int, unit: float) -> Array:
         """The first k eigenvectors of √π(−Q)/√π, which is symmetric by reversibility."""
         n, couplings = len(self.points), -np.sqrt(self._forth) * np.sqrt(self._back)
-        unit = np.sum(self._widths**-2.0)
         leaving, couplings = self._leaving / unit, couplings / unit
         if len(self.shape) == 1:
             return lowest_vectors(leaving, couplings, k)
