@@ -10,8 +10,8 @@ can only say that the constant is large.
 :Label: reconstructed
 :Settings: equal parts of :math:`\Normal(\pm a/2, 0.1^2)`; 30 samples of 500 and of 5,000 draws at
    each separation; 25 centres and otherwise defaults; the truth on a grid of 1,000 cells
-:Look for: the estimates scattering and falling behind once the warnings begin, and ten
-   times more draws buying only a little more separation
+:Look for: the estimates scattering and falling behind soon after the warnings begin, and
+   ten times more draws buying only a little more separation
 """
 
 # %%
@@ -59,7 +59,7 @@ fig, (left, right) = plotting.subplots(
     1,
     2,
     alt="Left: estimates of the Poincaré constant follow the steeply rising truth and then "
-    "fall behind. Right: the share of samples with a warning rises from 0 to 1 at the same place.",
+    "fall behind. Right: the share of samples with a warning rises from 0 to 1 a little earlier.",
 )
 fine = np.linspace(0, 1, 21)
 left.semilogy(fine, [truth(a) for a in fine], **plotting.THEORY, label="truth")
